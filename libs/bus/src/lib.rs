@@ -1,0 +1,1 @@
+//! Cronjet's streams and buckets on NATS JetStream.

@@ -1,0 +1,1 @@
+//! The pure state machine behind a Cronjet partition.

@@ -1,0 +1,1 @@
+//! Cronjet's wire types and subjects.

@@ -1,0 +1,1 @@
+//! A private nats-server and Postgres on this machine.

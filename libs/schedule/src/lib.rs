@@ -1,0 +1,1 @@
+//! When a Cronjet schedule fires.

@@ -1,0 +1,1 @@
+//! Cronjet's read models in Postgres.

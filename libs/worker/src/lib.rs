@@ -1,0 +1,1 @@
+//! Write Cronjet job handlers in Rust.

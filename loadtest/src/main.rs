@@ -1,0 +1,3 @@
+//! Benchmarks over real Cronjet processes.
+
+fn main() {}

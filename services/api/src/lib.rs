@@ -1,0 +1,1 @@
+//! Cronjet's HTTP API.

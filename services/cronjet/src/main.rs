@@ -1,0 +1,3 @@
+//! A distributed job scheduler on NATS JetStream and Postgres.
+
+fn main() {}

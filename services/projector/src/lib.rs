@@ -1,0 +1,1 @@
+//! The Cronjet role that folds events into Postgres.

@@ -1,0 +1,1 @@
+//! The Cronjet role that owns partitions and fires jobs.
