@@ -13,15 +13,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bits;
+mod dates;
 mod dialect;
+mod error;
 mod expression;
+mod parse;
 mod period;
 mod schedule;
+mod times_of_day;
 mod zone;
+mod zoned;
 
 pub use chrono_tz::Tz;
 pub use dialect::{Dialect, DialectError};
-pub use expression::{Cron, CronError};
+pub use error::{CronError, Field};
+pub use expression::Cron;
 pub use period::{Period, PeriodError};
 pub use schedule::{Occurrences, Schedule};
 pub use zone::{ZoneError, parse_zone};

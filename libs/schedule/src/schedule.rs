@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
+use crate::zoned::Zoned;
 use crate::{Cron, Period, PeriodError};
 
 /// A set of instants at which a job is due.
@@ -54,7 +55,9 @@ impl Schedule {
     /// The first fire strictly later than `after`, or `None` once the schedule has ended.
     pub fn next_after(&self, after: DateTime<Utc>) -> Option<DateTime<Utc>> {
         match self {
-            Self::Cron(..) => None,
+            Self::Cron(cron, zone) => {
+                DateTime::from_timestamp(Zoned { cron, zone: *zone }.next_after(after.timestamp())?, 0)
+            }
             Self::Every(period) => period.instant_of(period.number_at(after) + 1),
             Self::At(instant) => (*instant > after).then_some(*instant),
         }
@@ -67,7 +70,11 @@ impl Schedule {
     pub fn between(&self, after: DateTime<Utc>, through: DateTime<Utc>) -> Option<Occurrences> {
         let first = self.next_after(after).filter(|first| *first <= through)?;
         let (last, count) = match self {
-            Self::Cron(..) => return None,
+            Self::Cron(cron, zone) => {
+                let (last, count) =
+                    Zoned { cron, zone: *zone }.last_and_count(first.timestamp(), through.timestamp())?;
+                (DateTime::from_timestamp(last, 0)?, count)
+            }
             Self::Every(period) => {
                 let last = period.number_at(through);
                 (period.instant_of(last)?, last.abs_diff(period.number_at(after)))
