@@ -1,1 +1,54 @@
 //! Cronjet's streams and buckets on NATS JetStream.
+//!
+//! [`Bus`] is the connection. Its methods are grouped in modules by what they reach. None retries unless it says so,
+//! and a write that fails may still have been stored.
+
+mod buckets;
+mod catalog;
+mod commander;
+mod connect;
+mod error;
+mod follower;
+mod journal;
+mod layout;
+mod provision;
+mod pull;
+mod snapshots;
+mod streams;
+mod triggers;
+
+use async_nats::jetstream;
+pub use async_nats::{Client, Message, Subject, Subscriber};
+pub use buckets::{Counter, ExecutorPresence, NodePresence};
+pub use catalog::{CatalogEntry, JobEntry, read_catalog};
+pub use commander::{Commander, NoAnswer};
+pub use connect::Connection;
+use cronjet_events::Subjects;
+pub use error::{Error, Result};
+pub use follower::Follower;
+pub use journal::{Append, Appended, read_journal};
+pub use layout::Stream;
+pub use provision::{Installation, Provision};
+pub use snapshots::{Snapshot, SnapshotRef};
+pub use streams::{MessageId, Stored, StreamState};
+pub use triggers::QueueGroup;
+
+/// A connection to one installation. Clones share it.
+#[derive(Clone)]
+pub struct Bus {
+    client: Client,
+    jetstream: jetstream::Context,
+    subjects: Subjects,
+}
+
+impl Bus {
+    /// The connection, for core NATS.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The installation's subjects.
+    pub fn subjects(&self) -> &Subjects {
+        &self.subjects
+    }
+}

@@ -1,0 +1,156 @@
+//! Sends commands to the partitions' owners, packed by what is waiting, and repeats each until it is answered.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use async_nats::{Message, StatusCode, Subscriber};
+use cronjet_events::command::{Action, Answer, Command, ReplyLine, RequestLine};
+use cronjet_events::limits::MESSAGE_BYTES;
+use cronjet_events::{CommandId, Partition, Timestamp, lines};
+use futures_util::StreamExt;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, MissedTickBehavior};
+
+use crate::error::Doing;
+use crate::{Bus, Result};
+
+/// Long enough for a takeover, or for NATS to elect a leader.
+const PATIENCE: Duration = Duration::from_secs(10);
+const REPEAT_AFTER: Duration = Duration::from_secs(1);
+const SWEEP: Duration = Duration::from_millis(25);
+const MAX_PENDING: usize = 20_000;
+
+/// No owner answered in time.
+#[derive(Debug, thiserror::Error)]
+#[error("no timer answered for partition {0}, so the command may or may not have been carried out")]
+pub struct NoAnswer(pub Partition);
+
+/// A handle for sending commands. Clones share one stream of messages.
+#[derive(Clone)]
+pub struct Commander {
+    calls: mpsc::Sender<Call>,
+}
+
+struct Call {
+    partition: Partition,
+    command: Command,
+    answer: oneshot::Sender<Answer>,
+}
+
+impl Commander {
+    /// Starts the task behind the handle. It ends with the last clone.
+    pub async fn start(bus: &Bus) -> Result<Self> {
+        let inbox = bus.client.new_inbox();
+        let replies = bus.client.subscribe(format!("{inbox}.*")).await.doing("subscribe")?;
+        let (calls, queue) = mpsc::channel(1024);
+        let courier = Courier { bus: bus.clone(), inbox, pending: HashMap::new(), outbox: BTreeMap::new() };
+        tokio::spawn(courier.run(queue, replies));
+        Ok(Self { calls })
+    }
+
+    /// Has the partition's owner do `action`, once it has taken in the catalog up to `needs_catalog`.
+    /// It gives up after ten seconds. Dropping the future stops the repeats.
+    pub async fn send(&self, partition: Partition, needs_catalog: u64, action: Action) -> Result<Answer, NoAnswer> {
+        let (answer, answered) = oneshot::channel();
+        let command = Command { id: new_id(), deadline: Timestamp::now() + PATIENCE, needs_catalog, action };
+        let exchange = async {
+            self.calls.send(Call { partition, command, answer }).await.ok()?;
+            answered.await.ok()
+        };
+        tokio::time::timeout(PATIENCE, exchange).await.ok().flatten().ok_or(NoAnswer(partition))
+    }
+}
+
+fn new_id() -> CommandId {
+    CommandId::from_bits(rand::random())
+}
+
+struct Pending {
+    call: Call,
+    repeat_at: Instant,
+    sends: u32,
+}
+
+struct Courier {
+    bus: Bus,
+    inbox: String,
+    pending: HashMap<CommandId, Pending>,
+    outbox: BTreeMap<Partition, Vec<u8>>,
+}
+
+impl Courier {
+    async fn run(mut self, mut queue: mpsc::Receiver<Call>, mut replies: Subscriber) {
+        let mut sweep = tokio::time::interval(SWEEP);
+        sweep.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut calls = Vec::new();
+        loop {
+            tokio::select! {
+                count = queue.recv_many(&mut calls, 1024), if self.pending.len() < MAX_PENDING => {
+                    if count == 0 {
+                        return;
+                    }
+                    for call in calls.drain(..) {
+                        self.post(call, 0).await;
+                    }
+                }
+                Some(message) = replies.next() => self.receive(message).await,
+                _ = sweep.tick(), if !self.pending.is_empty() => self.repeat().await,
+            }
+            while let Some((partition, payload)) = self.outbox.pop_first() {
+                self.publish(partition, payload).await;
+            }
+        }
+    }
+
+    async fn post(&mut self, call: Call, earlier_sends: u32) {
+        let (partition, id) = (call.partition, call.command.id);
+        let payload = self.outbox.entry(partition).or_default();
+        lines::write(payload, &RequestLine::Command(call.command.clone()));
+        if payload.len() >= MESSAGE_BYTES {
+            let full = self.outbox.remove(&partition).unwrap_or_default();
+            self.publish(partition, full).await;
+        }
+        self.pending.insert(id, Pending { call, repeat_at: Instant::now() + REPEAT_AFTER, sends: earlier_sends + 1 });
+    }
+
+    async fn publish(&self, partition: Partition, payload: Vec<u8>) {
+        let (subject, reply) = (self.bus.subjects.command(partition), format!("{}.{partition}", self.inbox));
+        if let Err(error) = self.bus.client.publish_with_reply(subject, reply, payload.into()).await {
+            tracing::warn!(partition, %error, "could not send commands");
+        }
+    }
+
+    async fn receive(&mut self, message: Message) {
+        if message.status == Some(StatusCode::NO_RESPONDERS) {
+            let ownerless = message.subject.rsplit('.').next().and_then(|token| token.parse().ok());
+            let soon = Instant::now() + SWEEP;
+            let affected = self.pending.values_mut().filter(|pending| Some(pending.call.partition) == ownerless);
+            return affected.for_each(|pending| pending.repeat_at = pending.repeat_at.min(soon));
+        }
+        for line in lines::read(&message.payload) {
+            let Ok(ReplyLine::Reply(reply)) = line else {
+                tracing::warn!(?line, "an owner did not understand a command, or was not understood");
+                continue;
+            };
+            let Some(Pending { mut call, sends, .. }) = self.pending.remove(&reply.id) else { continue };
+            match reply.answer {
+                // The two clocks disagree. The only copy was refused, so a new command cannot double it.
+                Answer::BadDeadline(clock) if sends == 1 => {
+                    (call.command.id, call.command.deadline) = (new_id(), clock + PATIENCE);
+                    self.post(call, sends).await;
+                }
+                answer => drop(call.answer.send(answer)),
+            }
+        }
+    }
+
+    async fn repeat(&mut self) {
+        let now = Instant::now();
+        let due: Vec<_> = self.pending.extract_if(|_, pending| pending.repeat_at <= now).collect();
+        for (_, Pending { call, sends, .. }) in due {
+            if !call.answer.is_closed() {
+                self.post(call, sends).await;
+            }
+        }
+    }
+}

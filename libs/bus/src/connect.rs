@@ -1,0 +1,70 @@
+use std::time::Duration;
+
+use async_nats::{ConnectOptions, Event, ServerAddr, jetstream};
+use cronjet_events::{AppName, Prefix, Subjects};
+use percent_encoding::percent_decode_str;
+
+use crate::error::Doing;
+use crate::{Bus, Error, Result};
+
+/// How long NATS may take to answer before the caller hears of it.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Where an installation is.
+#[derive(Clone)]
+pub struct Connection {
+    /// One URL, or several with commas between. `user:password@` or `token@` may come before the host.
+    pub url: String,
+    /// The first token of its subjects.
+    pub prefix: Prefix,
+}
+
+impl Bus {
+    /// Connects a service. NATS must be there now; later breaks mend themselves.
+    pub async fn connect(connection: &Connection) -> Result<Self> {
+        Self::open(connection, None).await
+    }
+
+    /// Connects an executor of `app`, whose replies go to that app's inbox.
+    pub async fn connect_executor(connection: &Connection, app: &AppName) -> Result<Self> {
+        Self::open(connection, Some(app)).await
+    }
+
+    async fn open(connection: &Connection, app: Option<&AppName>) -> Result<Self> {
+        let servers: Vec<ServerAddr> = (connection.url.split(',').map(|url| url.trim().parse()))
+            .collect::<Result<_, _>>()
+            .map_err(|cause| Error::Unfit(format!("the NATS URL is not of the form nats://HOST:PORT: {cause}")))?;
+        let subjects = Subjects::new(connection.prefix.clone());
+        let client = credentials(&servers[0])
+            .name(app.map_or("cronjet".into(), |app| format!("cronjet executor of {app}")))
+            .custom_inbox_prefix(subjects.inbox(app))
+            .request_timeout(Some(TIMEOUT))
+            // With the defaults, a silent server goes unnoticed for minutes and a returned one for seconds.
+            .ping_interval(Duration::from_secs(2))
+            .reconnect_delay_callback(|tries| Duration::from_millis(25 * tries.saturating_sub(1).min(10) as u64))
+            .event_callback(async |event| log(&event))
+            .connect(&servers)
+            .await
+            .doing(format_args!("be reached at {}:{}", servers[0].host(), servers[0].port()))?;
+        let jetstream = jetstream::ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
+        Ok(Self { client, jetstream, subjects })
+    }
+}
+
+/// async-nats does not use the credentials in a URL by itself.
+fn credentials(server: &ServerAddr) -> ConnectOptions {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    match (server.username().map(decode), server.password().map(decode)) {
+        (Some(user), Some(password)) => ConnectOptions::with_user_and_password(user, password),
+        (Some(token), None) => ConnectOptions::with_token(token),
+        (None, _) => ConnectOptions::new(),
+    }
+}
+
+fn log(event: &Event) {
+    match event {
+        Event::Disconnected => tracing::warn!("lost the connection to NATS"),
+        Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!(%event, "trouble with NATS"),
+        _ => tracing::debug!(%event, "NATS connection"),
+    }
+}

@@ -1,0 +1,108 @@
+//! One pull request at a time to a consumer.
+//!
+//! async-nats's own iterators read ahead, which an executor with no free slot must not; they need seconds to notice a
+//! restarted server; and they take a stored message with a status line for a word from the server.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use async_nats::jetstream::consumer::pull::BatchConfig;
+use async_nats::{Message, StatusCode, Subscriber};
+use futures_util::StreamExt;
+use tokio::time::{Instant, timeout};
+
+use crate::connect::TIMEOUT;
+use crate::error::Doing;
+use crate::{Bus, Error, Result, Stream};
+
+const EXPIRY: Duration = Duration::from_secs(2);
+const RECONNECT_CHECK: Duration = Duration::from_millis(250);
+const MAX_BYTES: usize = 8 << 20;
+
+pub(crate) struct Puller {
+    bus: Bus,
+    consumer: String,
+    next_subject: String,
+    inbox: String,
+    deliveries: Subscriber,
+    requests: u64,
+    open: Option<Request>,
+}
+
+struct Request {
+    reply: String,
+    remaining: usize,
+    overdue: Instant,
+    connection: u64,
+}
+
+impl Puller {
+    pub(crate) async fn bind(bus: &Bus, stream: Stream, consumer: &str) -> Result<Self> {
+        let inbox = bus.client.new_inbox();
+        Ok(Self {
+            bus: bus.clone(),
+            consumer: consumer.into(),
+            next_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", bus.stream_name(stream)),
+            deliveries: bus.client.subscribe(format!("{inbox}.*")).await.doing("subscribe")?,
+            inbox,
+            requests: 0,
+            open: None,
+        })
+    }
+
+    /// The next delivery, asking for `batch` of them if no request is open. An error means that the consumer is gone
+    /// or did not answer.
+    pub(crate) async fn next(&mut self, batch: usize) -> Result<Message> {
+        loop {
+            let mut request = match self.open.take() {
+                Some(request) => request,
+                None => self.request(batch).await?,
+            };
+            match timeout(RECONNECT_CHECK, self.deliveries.next()).await {
+                // Only a delivery has a subject to acknowledge it on.
+                Ok(Some(message)) if message.reply.is_some() => {
+                    request.remaining -= 1;
+                    request.overdue = Instant::now() + EXPIRY + TIMEOUT;
+                    self.open = (request.remaining > 0).then_some(request);
+                    return Ok(message);
+                }
+                Ok(Some(status)) if *status.subject == request.reply => match status.status {
+                    Some(StatusCode::TIMEOUT) => continue,
+                    _ if status.description.as_deref() == Some("Message Size Exceeds MaxBytes") => continue,
+                    _ => return Err(self.failed(status.description.as_deref().unwrap_or("it does not exist"))),
+                },
+                Ok(Some(_of_an_earlier_request)) => {}
+                Ok(None) => return Err(self.failed("the connection is closed")),
+                Err(_) if request.connection != self.bus.connections() => return Err(self.failed("NATS reconnected")),
+                Err(_) if Instant::now() > request.overdue => return Err(self.failed("no answer")),
+                Err(_) => {}
+            }
+            self.open = Some(request);
+        }
+    }
+
+    async fn request(&mut self, batch: usize) -> Result<Request> {
+        self.requests += 1;
+        let reply = format!("{}.{}", self.inbox, self.requests);
+        let body = BatchConfig { batch, expires: Some(EXPIRY), max_bytes: MAX_BYTES, ..BatchConfig::default() };
+        let body = serde_json::to_vec(&body).expect("a pull request encodes");
+        let connection = self.bus.connections();
+        self.bus
+            .client
+            .publish_with_reply(self.next_subject.clone(), reply.clone(), body.into())
+            .await
+            .doing("pull")?;
+        Ok(Request { reply, remaining: batch, overdue: Instant::now() + EXPIRY + TIMEOUT, connection })
+    }
+
+    fn failed(&self, cause: &str) -> Error {
+        Error::unavailable(format_args!("pull from the consumer {}", self.consumer), cause)
+    }
+}
+
+impl Bus {
+    /// How often the connection has been made. When it rises, what NATS held in memory may be gone.
+    pub fn connections(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,1 @@
+//! The Cronjet commands that people type.
