@@ -1,0 +1,13 @@
+//! The queries.
+
+mod catalog;
+mod columns;
+mod logs;
+mod positions;
+mod run_query;
+mod runs;
+
+pub use catalog::JobRow;
+pub(crate) use columns::Columns;
+pub use positions::Gap;
+pub use runs::RunFilter;

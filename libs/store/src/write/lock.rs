@@ -1,0 +1,39 @@
+//! Picks the one writer. The lock belongs to a session, so it is free only when that session's last transaction is
+//! settled, and holding it writes nothing.
+
+use std::time::Duration;
+
+use sqlx::{PgConnection, PgPool};
+
+use crate::Result;
+
+/// Spells `cronjetW`.
+const KEY: i64 = 0x6372_6f6e_6a65_7457;
+/// How long Postgres may have waited for the holder before a standby ends its session.
+pub(super) const SILENCE: Duration = Duration::from_secs(5);
+
+/// A connection that holds the lock, if that is free. If its holder is frozen or cut off, frees it for the next try.
+pub(super) async fn try_take(pool: &PgPool) -> Result<Option<PgConnection>> {
+    // Looking first spares a standby a new connection for each try.
+    let holder = sqlx::query_as(
+        "SELECT pid, (wait_event_type = 'Client' AND state_change < now() - make_interval(secs => $2)) IS TRUE
+         FROM pg_locks JOIN pg_stat_activity USING (pid)
+         WHERE locktype = 'advisory' AND granted AND datname = current_database()
+            AND objsubid = 1 AND ((classid::bigint << 32) | objid::bigint) = $1",
+    );
+    match holder.bind(KEY).bind(SILENCE.as_secs_f64()).fetch_optional(pool).await? {
+        Some((_, false)) => Ok(None),
+        Some((backend, true)) => {
+            // No time-out of Postgres's own ends a session whose client stops in the middle of a COPY.
+            sqlx::query("SELECT pg_terminate_backend($1)").bind::<i32>(backend).execute(pool).await?;
+            tracing::warn!(backend, silence = ?SILENCE, "ended the session of a projector that has gone silent");
+            Ok(None)
+        }
+        None => {
+            // A connection that may hold the lock must never go back to the pool.
+            let mut connection = pool.acquire().await?.detach();
+            let take = sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)").bind(KEY);
+            Ok(take.fetch_one(&mut connection).await?.then_some(connection))
+        }
+    }
+}
