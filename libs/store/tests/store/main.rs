@@ -1,0 +1,6 @@
+//! The store against a real Postgres.
+
+mod lists;
+mod setup;
+mod support;
+mod writing;
