@@ -34,3 +34,10 @@ pub struct Page<T> {
     /// Give this as `cursor` to get the next page. It is `null` on the last one.
     pub next_cursor: Option<String>,
 }
+
+impl<T> Page<T> {
+    /// The same page, with each item converted.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AppName, ExecutorName, HandlerName, Partition, ProcessId, QueueName};
+use crate::{AppName, ExecutorName, HandlerName, Partition, ProcessId, QueueName, Timestamp};
 
 /// How an installation stands. What could not be seen is left empty, and `problems` says why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,7 +26,7 @@ pub struct Status {
     pub executors: Vec<ExecutorStatus>,
     /// How far Postgres has followed each stream.
     pub projection: Vec<ProjectionStatus>,
-    /// What was trimmed from a stream before it reached Postgres.
+    /// What was trimmed from a journal before it reached Postgres.
     pub gaps: Vec<GapStatus>,
 }
 
@@ -138,13 +138,17 @@ pub struct ProjectionStatus {
     pub lag_ms: u64,
 }
 
-/// Messages that left a stream before they reached Postgres.
+/// Messages that left a journal before they reached Postgres. The history in them is missing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GapStatus {
-    /// What NATS calls the stream.
-    pub stream: String,
+    /// Whose journal.
+    pub partition: Partition,
     /// The first missing sequence.
     pub first: u64,
     /// The last one.
     pub last: u64,
+    /// When the gap starts, if that is known.
+    pub since: Option<Timestamp>,
+    /// When it ends.
+    pub until: Timestamp,
 }
