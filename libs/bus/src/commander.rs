@@ -11,7 +11,6 @@ use futures_util::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, MissedTickBehavior};
 
-use crate::error::Doing;
 use crate::{Bus, Result};
 
 /// Long enough for a takeover, or for NATS to elect a leader.
@@ -41,7 +40,7 @@ impl Commander {
     /// Starts the task behind the handle. It ends with the last clone.
     pub async fn start(bus: &Bus) -> Result<Self> {
         let inbox = bus.client.new_inbox();
-        let replies = bus.client.subscribe(format!("{inbox}.*")).await.doing("subscribe")?;
+        let replies = bus.subscribe(format!("{inbox}.*")).await?;
         let (calls, queue) = mpsc::channel(1024);
         let courier = Courier { bus: bus.clone(), inbox, pending: HashMap::new(), outbox: BTreeMap::new() };
         tokio::spawn(courier.run(queue, replies));

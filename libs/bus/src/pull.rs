@@ -43,7 +43,7 @@ impl Puller {
             bus: bus.clone(),
             consumer: consumer.into(),
             next_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", bus.stream_name(stream)),
-            deliveries: bus.client.subscribe(format!("{inbox}.*")).await.doing("subscribe")?,
+            deliveries: bus.subscribe(format!("{inbox}.*")).await?,
             inbox,
             requests: 0,
             open: None,

@@ -130,6 +130,17 @@ impl Bus {
         self.publish(&subject, headers, payload).await.doing(format_args!("store a message on {subject}"))
     }
 
+    /// Stores a message once, trying for as long as that takes.
+    pub async fn store_surely(&self, subject: String, payload: Bytes) {
+        let (id, mut warned) = (MessageId::random(), false);
+        while let Err(error) = self.store(subject.clone(), Some(&id), payload.clone()).await {
+            if !std::mem::replace(&mut warned, true) {
+                tracing::warn!(%error, "trying again until it is stored");
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    }
+
     /// Stores a message if the newest on its subject has the sequence `expected`, or with 0 if there is none.
     /// Gives its sequence, or `None` if another writer came first.
     pub(crate) async fn store_after(&self, subject: &str, expected: u64, payload: Bytes) -> Result<Option<u64>> {

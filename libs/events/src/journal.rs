@@ -28,13 +28,13 @@ line_enum! {
         /// A schedule fired, or a run was submitted.
         "run_created" => RunCreated(RunCreated),
         /// The time of a run that was submitted ahead has come.
-        "run_queued" => RunQueued(RunRef),
+        "run_queued" => RunQueued(RunChanged),
         /// An executor's claim was granted.
         "attempt_started" => AttemptStarted(Attempt),
         /// An attempt ended, and its run goes on.
         "attempt_ended" => AttemptEnded(AttemptEnded),
         /// A run was cancelled while attempts of it ran.
-        "run_stopping" => RunStopping(RunRef),
+        "run_stopping" => RunStopping(RunChanged),
         /// A run ended.
         "run_finished" => RunFinished(RunFinished),
     }
@@ -159,11 +159,13 @@ pub struct CommandRef {
     pub deadline: Timestamp,
 }
 
-/// Names a run.
+/// A run's move to the status that the event names.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct RunRef {
-    /// Its id.
+pub struct RunChanged {
+    /// The run.
     pub run: RunId,
+    /// When.
+    pub at: Timestamp,
 }
 
 /// One try at one shard of one step of a run.

@@ -116,7 +116,9 @@ impl Default for Prefix {
 
 impl HandlerName {
     /// The handler behind `run: { command: … }`.
-    pub const COMMAND: Self = Self(CompactString::const_new("@command"));
+    pub const COMMAND: Self = Self(CompactString::const_new(Self::COMMAND_TEXT));
+    /// Its name.
+    pub const COMMAND_TEXT: &str = "@command";
 
     /// Whether the name is one of those kept for the ready-made executor.
     pub fn is_built_in(&self) -> bool {

@@ -30,6 +30,9 @@ pub struct NodeLease {
     pub host: String,
     /// Its partitions.
     pub partitions: BTreeMap<Partition, OwnerState>,
+    /// The sequence of the lease after which it last took a partition. Of two nodes that list one, the later keeps it.
+    #[serde(default)]
+    pub last_took: u64,
     /// Why it takes no partition, if it takes none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfit: Option<String>,

@@ -25,6 +25,8 @@ fn refuse(text: &str, problem: &'static str) -> TimeError {
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// The earliest instant.
+    pub const EPOCH: Self = Self(0);
     const MAX_MILLIS: i64 = 253_402_300_799_999;
 
     /// The instant this long after the Unix epoch, or the nearest one in range.
@@ -50,7 +52,7 @@ impl Timestamp {
 
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
-        Self::default() + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+        Self::EPOCH + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
     }
 }
 
@@ -88,7 +90,7 @@ impl Sub<Duration> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let time = SystemTime::UNIX_EPOCH + self.since(Self::default());
+        let time = SystemTime::UNIX_EPOCH + self.since(Self::EPOCH);
         match self.0 % 1000 {
             0 => humantime::format_rfc3339_seconds(time).fmt(f),
             _ => humantime::format_rfc3339_millis(time).fmt(f),

@@ -190,7 +190,7 @@ impl Group {
 line_enum! {
     /// A line of a message from an owner to one executor process.
     ControlLine {
-        /// The attempt's run was cancelled. This is repeated while heartbeats list the attempt.
+        /// The attempt's run was cancelled, or it was declared lost. This is repeated while heartbeats list the attempt.
         "stop" => Stop(Stop),
     }
 }
