@@ -33,12 +33,10 @@ pub const CLAIM_OFFERS: usize = 1000;
 /// A writer adds no further line to a message of this size. With the largest line, it stays within NATS's 1 MiB.
 pub const MESSAGE_BYTES: usize = 512 * 1024;
 
-/// Checks what comes with a submitted run.
-pub fn check_submit(params: Option<&Json>, key: Option<&str>) -> Result<(), String> {
-    if key.is_some_and(|key| !(1..=KEY_BYTES).contains(&key.len())) {
-        return Err(format!("a key must be 1 to {KEY_BYTES} bytes long"));
-    }
-    params.map_or(Ok(()), check_params)
+/// Checks an idempotency key.
+pub fn check_key(key: &str) -> Result<(), String> {
+    let fits = (1..=KEY_BYTES).contains(&key.len()) && !key.contains('\0');
+    if fits { Ok(()) } else { Err(format!("a key must be 1 to {KEY_BYTES} bytes, with no NUL")) }
 }
 
 /// Checks parameters that arrive as text.

@@ -69,7 +69,8 @@ impl Engine {
         let Some(job) = job.filter(|id| !self.state.jobs[id].definition.record.deleted) else {
             return Answer::UnknownJob;
         };
-        if let Err(fault) = limits::check_submit(params.as_ref(), key.as_deref()) {
+        let checks = params.iter().map(limits::check_params).chain(key.as_deref().map(limits::check_key));
+        if let Err(fault) = checks.collect::<Result<(), _>>() {
             return Answer::Invalid(fault);
         }
         if let Some(run) = key.as_ref().and_then(|key| self.state.memory.run_of_key(job, key)) {

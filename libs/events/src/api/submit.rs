@@ -23,12 +23,7 @@ impl SubmitRequest {
     /// Checks it against the limits.
     pub fn check(&self) -> Result<(), Invalid> {
         self.params.iter().try_for_each(limits::check_params).map_err(|cause| Invalid::new("params", cause))?;
-        match &self.key {
-            Some(key) if !(1..=limits::KEY_BYTES).contains(&key.len()) || key.contains('\0') => {
-                Err(Invalid::new("key", format!("must be 1 to {} bytes, with no NUL", limits::KEY_BYTES)))
-            }
-            _ => Ok(()),
-        }
+        self.key.as_deref().map_or(Ok(()), limits::check_key).map_err(|cause| Invalid::new("key", cause))
     }
 }
 

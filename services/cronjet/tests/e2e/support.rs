@@ -1,0 +1,70 @@
+//! What the tests share, beyond the rig.
+
+use cronjet_client::api::{ApplyRequest, LogItem, PageQuery, Run, RunDetail, RunQuery, SubmitRequest};
+use cronjet_client::{Client, RunId, RunStatus};
+use cronjet_rig::{Rig, eventually};
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_cronjet");
+
+pub(crate) async fn rig() -> Rig {
+    Rig::start(BINARY).await
+}
+
+/// Applies one YAML document, and waits until its timer has taken it in.
+pub(crate) async fn apply(client: &Client, yaml: &str) {
+    let request = ApplyRequest { documents: vec![serde_saphyr::from_str(yaml).unwrap()], ..ApplyRequest::default() };
+    while !client.apply(&request).await.unwrap().confirmed {}
+}
+
+pub(crate) async fn submit(client: &Client, job: &str) -> RunId {
+    client.submit(&job.parse().unwrap(), &SubmitRequest::default()).await.unwrap().id
+}
+
+async fn run_when(client: &Client, id: RunId, holds: impl Fn(RunStatus) -> bool) -> RunDetail {
+    eventually("a run gets on", async || match client.run(id).await {
+        Ok(detail) if holds(detail.run.status) => Ok(detail.value),
+        other => Err(other),
+    })
+    .await
+}
+
+pub(crate) async fn running(client: &Client, id: RunId) -> RunDetail {
+    run_when(client, id, |status| status == RunStatus::Running).await
+}
+
+pub(crate) async fn finished(client: &Client, id: RunId) -> RunDetail {
+    run_when(client, id, RunStatus::is_finished).await
+}
+
+/// Every run and skip record, newest first, once history is up to date.
+pub(crate) async fn all_runs(client: &Client) -> Vec<Run> {
+    let (mut runs, mut query) = (Vec::new(), RunQuery { limit: Some(1000), ..RunQuery::default() });
+    loop {
+        let page = eventually("history is up to date", async || match client.runs(&query).await {
+            Ok(page) if !page.stale => Ok(page.value),
+            other => Err(other.err()),
+        })
+        .await;
+        runs.extend(page.items);
+        query.cursor = page.next_cursor;
+        if query.cursor.is_none() {
+            return runs;
+        }
+    }
+}
+
+pub(crate) async fn log(client: &Client, id: RunId) -> Vec<LogItem> {
+    let (mut lines, mut query) = (Vec::new(), PageQuery::default());
+    loop {
+        let page = client.logs(id, &query).await.unwrap().value;
+        lines.extend(page.items);
+        query.cursor = page.next_cursor;
+        if query.cursor.is_none() {
+            return lines;
+        }
+    }
+}
+
+pub(crate) async fn log_text(client: &Client, id: RunId) -> Vec<String> {
+    log(client, id).await.into_iter().map(|line| line.text).collect()
+}
