@@ -37,7 +37,9 @@ fn message(cause: &Error, path: &str) -> String {
         Error::Unexpected { expected: "mapping start", .. } => format!("expected a map{}", example(path)),
         Error::Unexpected { expected: "sequence start", .. } => format!("expected a list{}", example(path)),
         Error::Unexpected { expected: "string scalar", .. } => format!("expected text: {QUOTE}"),
-        Error::InvalidScalar { ty: "u32", .. } => "expected a whole number that is not negative, without quotes".into(),
+        Error::InvalidScalar { ty: "u32", .. } => {
+            "expected a whole number such as 8, with no quotes, minus or point".into()
+        }
         Error::NullIntoString { .. } => "expected text: write \"\" for none, and put `~` or `null` in quotes".into(),
         Error::UnknownAnchor { .. } => format!("an alias names no anchor: {QUOTE}"),
         Error::ExternalMessage { .. } => format!("not valid YAML ({original}): indent with spaces, and {QUOTE}"),

@@ -24,7 +24,7 @@ pub(super) async fn list(client: &Client, app: Option<&AppName>, format: Format)
     } else {
         let now = Timestamp::now();
         let rows = jobs.iter().map(|job| row(job, now));
-        Table::new(["JOB", "SCHEDULE", "NEXT", "RUNS"], rows).print(&mut Out::stdout())?;
+        Table::new(["JOB", "SCHEDULE", "NEXT", "DOES"], rows).print(&mut Out::stdout())?;
     }
     Ok(())
 }
