@@ -1,1 +1,7 @@
 //! The command line.
+
+mod connection;
+mod jobs;
+mod next;
+mod runs;
+mod shell;
