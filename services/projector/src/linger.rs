@@ -10,6 +10,8 @@ const LONGEST: Duration = Duration::from_millis(500);
 const PER_OPEN_RUN: Duration = Duration::from_millis(1);
 /// Commits that readers ask for may take one part of the time, against this many of rest.
 const REST_PER_COMMIT: u32 = 3;
+/// Under load a longer rest makes a longer commit, which would earn a longer rest again.
+const LONGEST_REST: Duration = Duration::from_millis(50);
 /// Bounds the memory of a batch, and the length of its transaction.
 const BATCH_BYTES: usize = 32 << 20;
 
@@ -41,7 +43,7 @@ impl Linger {
     }
 
     pub(crate) fn committed(&mut self, took: Duration, now: Instant) {
-        self.rested_at = now + took * REST_PER_COMMIT;
+        self.rested_at = now + LONGEST_REST.min(took * REST_PER_COMMIT);
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -81,12 +83,14 @@ mod tests {
         linger.folded(100, now);
         assert_eq!(linger.due(20_000), Some(now));
 
-        let took = Duration::from_millis(20);
+        let took = Duration::from_millis(10);
         linger.handed_over();
         linger.committed(took, now);
         linger.awaited();
         linger.folded(100, now);
         assert_eq!(linger.due(20_000), Some(now + took * REST_PER_COMMIT));
         assert_eq!(linger.due(0), Some(now + SHORTEST));
+        linger.committed(LONGEST, now);
+        assert_eq!(linger.due(20_000), Some(now + LONGEST_REST));
     }
 }

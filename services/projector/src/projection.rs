@@ -62,7 +62,9 @@ impl<'a> Projection<'a> {
                 _ => {}
             }
             tokio::select! {
-                Some((source, message)) = messages.next(), if !self.linger.is_full() => self.take(source, message).await?,
+                Some((source, message)) = messages.next(), if !self.linger.is_full() => {
+                    self.take(source, message).await?;
+                }
                 Some(_) = pleas.next() => self.linger.awaited(),
                 took = self.committer.outcome() => self.linger.committed(took?, Instant::now()),
                 () = &mut alarm, if due.is_some() => {}
