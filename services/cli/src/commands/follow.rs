@@ -35,11 +35,13 @@ pub(super) struct LogPrinter<'a> {
     style: LogStyle,
     next: PageQuery,
     told_of_aging: bool,
+    /// A line does not say how many shards there are, so shard 0 is named only once another has been seen.
+    sharded: bool,
 }
 
 impl<'a> LogPrinter<'a> {
     pub(super) fn new(client: &'a Client, run: RunId, out: Out, style: LogStyle) -> Self {
-        Self { client, run, out, style, next: PageQuery::default(), told_of_aging: false }
+        Self { client, run, out, style, next: PageQuery::default(), told_of_aging: false, sharded: false }
     }
 
     /// Prints the new lines, and gives the run as it stood before them. An attempt's log is stored before its
@@ -52,6 +54,7 @@ impl<'a> LogPrinter<'a> {
             if page.aged_out && !std::mem::replace(&mut self.told_of_aging, true) {
                 output::warn("earlier lines of this log have aged out");
             }
+            self.sharded |= page.items.iter().any(|item| item.shard > 0);
             page.items.into_iter().try_for_each(|item| self.print(item))?;
             self.next.cursor = Some(page.resume_cursor);
             if page.next_cursor.is_none() {
@@ -120,7 +123,7 @@ impl<'a> LogPrinter<'a> {
                 let time = if *timestamps { time.to_string() } else { String::new() };
                 let style = if item.stream == LogStream::System { NOTABLE } else { PLAIN };
                 let text = self.out.quoted(style, &item.text);
-                self.out.line([styled(FAINT, time + &origin(&item)), text])?;
+                self.out.line([styled(FAINT, time + &origin(&item, self.sharded)), text])?;
             }
         }
         Ok(())
@@ -128,10 +131,10 @@ impl<'a> LogPrinter<'a> {
 }
 
 /// Which step, shard and attempt wrote a line. Nothing for the first attempt of a plain job.
-fn origin(item: &LogItem) -> String {
+fn origin(item: &LogItem, sharded: bool) -> String {
     let parts = [
         item.step.as_ref().map(ToString::to_string),
-        (item.shard > 0).then(|| format!("shard {}", item.shard)),
+        sharded.then(|| format!("shard {}", item.shard)),
         (item.attempt > 1).then(|| format!("attempt {}", item.attempt)),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();

@@ -9,6 +9,7 @@ app: shop
 jobs:
   - { name: echo, run: { command: 'echo "$CRONJET_PARAMS"' } }
   - { name: count, run: { command: [seq, 2500] } }
+  - { name: split, shards: 2, run: { command: [echo, part] } }
   - { name: fail, run: { command: "echo oops >&2; exit 3" } }
   - { name: gated, run: { command: "echo before; until [ -e go ]; do sleep 0.02; done; echo after" } }
 "#;
@@ -44,6 +45,9 @@ async fn run_wait_prints_the_whole_log_and_exits_with_the_outcome() {
         let runs = shell.run(&format!("runs --json {filter}")).await.json();
         assert_eq!(runs.as_array().unwrap().iter().map(|run| &run["job"]).collect::<Vec<_>>(), [job]);
     }
+
+    let split = shell.run("run shop/split --wait --json").await.json();
+    shell.run(&format!("logs {}", split["id"].as_str().unwrap())).await.prints(&["[shard 0] part", "[shard 1] part"]);
 }
 
 #[tokio::test]
