@@ -2,4 +2,11 @@
 
 mod api;
 mod cli;
+mod dev;
+mod executor;
+mod failures;
+mod junk;
+mod record;
+mod serve;
 mod support;
+mod worker;

@@ -68,3 +68,9 @@ pub(crate) async fn log(client: &Client, id: RunId) -> Vec<LogItem> {
 pub(crate) async fn log_text(client: &Client, id: RunId) -> Vec<String> {
     log(client, id).await.into_iter().map(|line| line.text).collect()
 }
+
+/// Whether the process exists, and is no zombie.
+pub(crate) fn is_alive(pid: u32) -> bool {
+    let output = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    output.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
