@@ -80,18 +80,19 @@ fn read_value<L: Line, T>(message: &Stored, build: impl FnOnce(&str, L) -> Optio
 impl Bus {
     /// Renews a timer node's lease, and gives the sequence under which it comes back.
     pub async fn renew_lease(&self, node: ProcessId, lease: NodeLease) -> Result<u64> {
-        self.store(self.key_subject(Stream::Leases, node), None, lines::encode([&LeaseLine::Lease(lease)]).into()).await
+        self.store(Stream::Leases.key(&self.subjects, node), None, lines::encode([&LeaseLine::Lease(lease)]).into())
+            .await
     }
 
     /// Stores an executor's heartbeat.
     pub async fn beat(&self, app: &AppName, process: ProcessId, heartbeat: Heartbeat) -> Result<()> {
-        let subject = self.key_subject(Stream::Heartbeats, format_args!("{app}.{process}"));
+        let subject = Stream::Heartbeats.key(&self.subjects, format_args!("{app}.{process}"));
         self.store(subject, None, lines::encode([&HeartbeatLine::Heartbeat(heartbeat)]).into()).await.map(drop)
     }
 
     /// The filter that matches every key of a bucket.
     pub fn all_keys(&self, bucket: Stream) -> String {
-        self.key_subject(bucket, ">")
+        bucket.subjects(&self.subjects)
     }
 
     /// The latest lease of each timer node, dead ones from the last minute included.
@@ -137,13 +138,13 @@ impl Bus {
 
     /// Lets the partition's owner trim its journal up to `sequence`.
     pub async fn set_projected(&self, partition: Partition, sequence: u64) -> Result<()> {
-        let subject = self.key_subject(Stream::Meta, format_args!("projected.{partition}"));
+        let subject = Stream::Meta.key(&self.subjects, format_args!("projected.{partition}"));
         self.store(subject, None, sequence.to_string().into()).await.map(drop)
     }
 
     /// The hash of the token of that name.
     pub async fn token_hash(&self, name: &str) -> Result<Option<bytes::Bytes>> {
-        let subject = self.key_subject(Stream::Credentials, format_args!("token.{name}"));
+        let subject = Stream::Credentials.key(&self.subjects, format_args!("token.{name}"));
         Ok(self
             .last_message(Stream::Credentials, &subject)
             .await?
@@ -153,12 +154,12 @@ impl Bus {
 
     /// Sets the hash of the token of that name, which must suit a key.
     pub async fn set_token_hash(&self, name: &str, hash: bytes::Bytes) -> Result<()> {
-        self.store(self.key_subject(Stream::Credentials, format_args!("token.{name}")), None, hash).await.map(drop)
+        self.store(Stream::Credentials.key(&self.subjects, format_args!("token.{name}")), None, hash).await.map(drop)
     }
 
     /// A number in the meta bucket, and its revision.
     pub(crate) async fn read_number(&self, key: &str) -> Result<Option<(u64, u64)>> {
-        let Some(value) = self.last_message(Stream::Meta, &self.key_subject(Stream::Meta, key)).await? else {
+        let Some(value) = self.last_message(Stream::Meta, &Stream::Meta.key(&self.subjects, key)).await? else {
             return Ok(None);
         };
         let number = serde_json::from_slice(&value.payload)
@@ -167,6 +168,9 @@ impl Bus {
     }
 
     pub(crate) async fn swap_number(&self, key: &str, revision: u64, number: u64) -> Result<bool> {
-        Ok(self.store_after(&self.key_subject(Stream::Meta, key), revision, number.to_string().into()).await?.is_some())
+        Ok(self
+            .store_after(Stream::Meta.key(&self.subjects, key), revision, number.to_string().into())
+            .await?
+            .is_some())
     }
 }

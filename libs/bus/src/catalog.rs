@@ -1,9 +1,8 @@
-use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
 use cronjet_events::catalog::{self, AppRecord, Entity, JobRecord};
 use cronjet_events::lines::StoredError;
 use cronjet_events::{AppName, JobName, Partition, Subjects, Timestamp};
 
-use crate::{Bus, Counter, Installation, Result, Stored, Stream};
+use crate::{Bus, Counter, Guard, Installation, Result, Stored, Stream};
 
 /// One change to an app or a job.
 #[derive(Clone, Debug)]
@@ -40,7 +39,10 @@ impl CatalogEntry {
 /// Reads a message of CATALOG. Gives `None`, and says why in the log, for one that every reader passes over.
 pub fn read_catalog(subjects: &Subjects, message: &Stored) -> Result<Option<CatalogEntry>> {
     let foreign = |cause: &str| StoredError::Foreign(cause.into());
-    let guarded = message.header(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE).ok_or_else(|| foreign("it has no guard header"));
+    let guarded = message
+        .guard
+        .filter(|guard| matches!(guard, Guard::Subject(_)))
+        .ok_or_else(|| foreign("it has no guard header"));
     let entry = guarded.and_then(|_| catalog::decode(&message.payload)).and_then(|(entity, change)| {
         let subject = match &entity {
             Entity::App(app) => Some(subjects.app(&app.name)),
@@ -72,7 +74,7 @@ impl Bus {
             let turn = self.reserve(Counter::Apps, 1).await?;
             let app =
                 AppRecord { name: name.clone(), partition: (turn % u64::from(installation.partitions)) as Partition };
-            self.store_after(&self.subjects.app(name), head, catalog::encode(Entity::App(app), by).into()).await?;
+            self.store_after(self.subjects.app(name), head, catalog::encode(Entity::App(app), by).into()).await?;
         }
     }
 
@@ -90,7 +92,7 @@ impl Bus {
     /// Stores a change to a job, and gives its sequence; or `None` if another change came after `head`.
     pub async fn store_job(&self, partition: Partition, job: JobRecord, head: u64, by: &str) -> Result<Option<u64>> {
         let subject = self.subjects.job(partition, &job.app, &job.name);
-        self.store_after(&subject, head, catalog::encode(Entity::Job(Box::new(job)), by).into()).await
+        self.store_after(subject, head, catalog::encode(Entity::Job(Box::new(job)), by).into()).await
     }
 
     async fn app_and_head(&self, name: &AppName) -> Result<(Option<AppRecord>, u64)> {

@@ -1,17 +1,17 @@
 //! Sends commands to the partitions' owners, packed by what is waiting, and repeats each until it is answered.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use async_nats::{Message, StatusCode, Subscriber};
 use cronjet_events::command::{Action, Answer, Command, ReplyLine, RequestLine};
 use cronjet_events::limits::MESSAGE_BYTES;
 use cronjet_events::{CommandId, Partition, Timestamp, lines};
 use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, MissedTickBehavior};
 
-use crate::{Bus, Result};
+use crate::{Bus, Message, Result};
 
 /// Long enough for a takeover, or for NATS to elect a leader.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -27,6 +27,7 @@ pub struct NoAnswer(pub Partition);
 /// A handle for sending commands. Clones share one stream of messages.
 #[derive(Clone)]
 pub struct Commander {
+    bus: Bus,
     calls: mpsc::Sender<Call>,
 }
 
@@ -39,19 +40,20 @@ struct Call {
 impl Commander {
     /// Starts the task behind the handle. It ends with the last clone.
     pub async fn start(bus: &Bus) -> Result<Self> {
-        let inbox = bus.client.new_inbox();
+        let inbox = format!("{}.{:016x}", bus.subjects.inbox(None), bus.machine.random());
         let replies = bus.subscribe(format!("{inbox}.*")).await?;
         let (calls, queue) = mpsc::channel(1024);
-        let courier = Courier { bus: bus.clone(), inbox, pending: HashMap::new(), outbox: BTreeMap::new() };
-        tokio::spawn(courier.run(queue, replies));
-        Ok(Self { calls })
+        let courier = Courier { bus: bus.clone(), inbox, pending: BTreeMap::new(), outbox: BTreeMap::new() };
+        bus.spawn(courier.run(queue, replies)).detach();
+        Ok(Self { bus: bus.clone(), calls })
     }
 
     /// Has the partition's owner do `action`, once it has taken in the catalog up to `needs_catalog`.
     /// It gives up after ten seconds. Dropping the future stops the repeats.
     pub async fn send(&self, partition: Partition, needs_catalog: u64, action: Action) -> Result<Answer, NoAnswer> {
         let (answer, answered) = oneshot::channel();
-        let command = Command { id: new_id(), deadline: Timestamp::now() + PATIENCE, needs_catalog, action };
+        let deadline = Timestamp::from(self.bus.machine.wall()) + PATIENCE;
+        let command = Command { id: new_id(&self.bus), deadline, needs_catalog, action };
         let exchange = async {
             self.calls.send(Call { partition, command, answer }).await.ok()?;
             answered.await.ok()
@@ -60,8 +62,8 @@ impl Commander {
     }
 }
 
-fn new_id() -> CommandId {
-    CommandId::from_bits(rand::random())
+fn new_id(bus: &Bus) -> CommandId {
+    CommandId::from_bits(bus.machine.random())
 }
 
 struct Pending {
@@ -73,17 +75,20 @@ struct Pending {
 struct Courier {
     bus: Bus,
     inbox: String,
-    pending: HashMap<CommandId, Pending>,
+    pending: BTreeMap<CommandId, Pending>,
     outbox: BTreeMap<Partition, Vec<u8>>,
 }
 
 impl Courier {
-    async fn run(mut self, mut queue: mpsc::Receiver<Call>, mut replies: Subscriber) {
+    async fn run(mut self, mut queue: mpsc::Receiver<Call>, mut replies: BoxStream<'static, Message>) {
         let mut sweep = tokio::time::interval(SWEEP);
         sweep.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut calls = Vec::new();
         loop {
             tokio::select! {
+                biased;
+                _ = sweep.tick(), if !self.pending.is_empty() => self.repeat().await,
+                Some(message) = replies.next() => self.receive(message).await,
                 count = queue.recv_many(&mut calls, 1024), if self.pending.len() < MAX_PENDING => {
                     if count == 0 {
                         return;
@@ -92,8 +97,6 @@ impl Courier {
                         self.post(call, 0).await;
                     }
                 }
-                Some(message) = replies.next() => self.receive(message).await,
-                _ = sweep.tick(), if !self.pending.is_empty() => self.repeat().await,
             }
             while let Some((partition, payload)) = self.outbox.pop_first() {
                 self.publish(partition, payload).await;
@@ -114,13 +117,11 @@ impl Courier {
 
     async fn publish(&self, partition: Partition, payload: Vec<u8>) {
         let (subject, reply) = (self.bus.subjects.command(partition), format!("{}.{partition}", self.inbox));
-        if let Err(error) = self.bus.client.publish_with_reply(subject, reply, payload.into()).await {
-            tracing::warn!(partition, %error, "could not send commands");
-        }
+        self.bus.send(Message { subject, reply: Some(reply), payload: payload.into() }).await;
     }
 
     async fn receive(&mut self, message: Message) {
-        if message.status == Some(StatusCode::NO_RESPONDERS) {
+        if message.payload.is_empty() {
             let ownerless = message.subject.rsplit('.').next().and_then(|token| token.parse().ok());
             let soon = Instant::now() + SWEEP;
             let affected = self.pending.values_mut().filter(|pending| Some(pending.call.partition) == ownerless);
@@ -135,7 +136,7 @@ impl Courier {
             match reply.answer {
                 // The two clocks disagree. The only copy was refused, so a new command cannot double it.
                 Answer::BadDeadline(clock) if sends == 1 => {
-                    (call.command.id, call.command.deadline) = (new_id(), clock + PATIENCE);
+                    (call.command.id, call.command.deadline) = (new_id(&self.bus), clock + PATIENCE);
                     self.post(call, sends).await;
                 }
                 answer => drop(call.answer.send(answer)),
@@ -145,7 +146,7 @@ impl Courier {
 
     async fn repeat(&mut self) {
         let now = Instant::now();
-        let due: Vec<_> = self.pending.extract_if(|_, pending| pending.repeat_at <= now).collect();
+        let due: Vec<_> = self.pending.extract_if(.., |_, pending| pending.repeat_at <= now).collect();
         for (_, Pending { call, sends, .. }) in due {
             if !call.answer.is_closed() {
                 self.post(call, sends).await;

@@ -1,16 +1,15 @@
-use async_nats::header::{NATS_EXPECTED_LAST_SEQUENCE, NATS_MESSAGE_ID};
 use bytes::Bytes;
 use cronjet_events::Partition;
 use cronjet_events::journal::{self, Event};
 use cronjet_events::lines::StoredError;
 
-use crate::{Bus, Error, MessageId, Result, Stored, Stream};
+use crate::{Bus, Error, Guard, MessageId, Outgoing, Result, Stored, Stream};
 
 /// Reads a message of a journal. Gives `None`, and says why in the log, for one that every fold passes over.
 pub fn read_journal(message: &Stored) -> Result<Option<Vec<Event>>> {
-    message.unless_foreign(match message.header(NATS_EXPECTED_LAST_SEQUENCE) {
-        Some(_) => journal::decode(&message.payload),
-        None => Err(StoredError::Foreign("it has no guard header".into())),
+    message.unless_foreign(match message.guard {
+        Some(Guard::Stream(_)) => journal::decode(&message.payload),
+        _ => Err(StoredError::Foreign("it has no guard header".into())),
     })
 }
 
@@ -23,13 +22,6 @@ pub struct Append {
     payload: Bytes,
 }
 
-impl Append {
-    /// A message to follow the sequence `after`.
-    pub fn new(partition: Partition, after: u64, payload: Bytes) -> Self {
-        Self { partition, after, id: MessageId::random(), payload }
-    }
-}
-
 /// Who filled the sequence that an [`Append`] was meant for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Appended {
@@ -40,21 +32,26 @@ pub enum Appended {
 }
 
 impl Bus {
+    /// A message to follow the sequence `after` of a journal.
+    pub fn prepare_append(&self, partition: Partition, after: u64, payload: Bytes) -> Append {
+        Append { partition, after, id: self.new_message_id(), payload }
+    }
+
     /// Tries an append. After an error the outcome is open, and the same `append` must be tried until it is known.
-    pub async fn append(&self, append: &Append) -> Result<Appended> {
-        let headers = [(NATS_EXPECTED_LAST_SEQUENCE, append.after.into()), (NATS_MESSAGE_ID, append.id.0.clone())];
-        let subject = self.subjects.journal(append.partition);
-        let cause = match self.publish(&subject, headers.into_iter().collect(), append.payload.clone()).await {
-            Ok(_) => return Ok(Appended::Ours),
-            Err(cause) => cause,
-        };
-        // A refusal proves nothing, since an earlier try may be what filled the sequence. The stream knows.
-        let stream = Stream::Journal(append.partition);
-        if self.state(stream).await?.last == append.after {
-            return Err(Error::unavailable(format_args!("append to {subject}"), cause));
+    pub async fn append(&self, &Append { partition, after, id, ref payload }: &Append) -> Result<Appended> {
+        let (subject, stream) = (self.subjects.journal(partition), Stream::Journal(partition));
+        let message = Outgoing { subject, id: Some(id), guard: Some(Guard::Stream(after)), payload: payload.clone() };
+        if self.broker.store(message).await?.is_some() {
+            return Ok(Appended::Ours);
         }
-        let filler = self.message(stream, append.after + 1).await?;
-        let ours = filler.is_some_and(|filler| filler.header(NATS_MESSAGE_ID) == Some(append.id.0.as_str()));
+        // A refusal proves nothing, since an earlier try may be what filled the sequence. The stream knows.
+        if self.state(stream).await?.last == after {
+            return Err(Error::unavailable(
+                format_args!("append to journal {partition}"),
+                "another write is in flight",
+            ));
+        }
+        let ours = self.message(stream, after + 1).await?.is_some_and(|filler| filler.id == Some(id));
         Ok(if ours { Appended::Ours } else { Appended::Theirs })
     }
 }

@@ -1,17 +1,13 @@
-//! What an installation consists of, and how each part is named and kept.
+//! What an installation consists of, and how each part is named.
 
-use std::time::Duration;
+use std::fmt::Display;
 
-use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, StorageType};
-use async_nats::jetstream::{kv, object_store};
-use cronjet_events::{Partition, lease};
+use cronjet_events::{Partition, Subjects};
 
 use crate::Bus;
 
-const HOUR: Duration = Duration::from_secs(3600);
-
-/// A stream of the installation. A key-value bucket is a stream too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A stream of the installation. A key-value bucket and an object store are streams too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stream {
     /// Every version of each definition.
     Catalog,
@@ -31,22 +27,62 @@ pub enum Stream {
     Meta,
     /// The bucket of credential hashes.
     Credentials,
-}
-
-/// How a [`Stream`] is created.
-pub(crate) enum Layout {
-    Stream(Box<Config>),
-    Bucket(Box<kv::Config>),
+    /// The object store of snapshots.
+    Snapshots,
 }
 
 impl Stream {
-    fn bucket(self) -> Option<&'static str> {
+    /// Whether it keeps only the newest message of each subject.
+    pub fn is_bucket(self) -> bool {
+        matches!(self, Self::Leases | Self::Heartbeats | Self::Meta | Self::Credentials)
+    }
+
+    /// What NATS calls the stream.
+    pub fn name(self, subjects: &Subjects) -> String {
+        let prefix = subjects.prefix();
         match self {
-            Self::Leases => Some("leases"),
-            Self::Heartbeats => Some("heartbeats"),
-            Self::Meta => Some("meta"),
-            Self::Credentials => Some("credentials"),
-            _ => None,
+            Self::Journal(partition) => format!("{prefix}_JOURNAL_{partition}"),
+            Self::Snapshots => format!("OBJ_{}", self.store_name(subjects)),
+            _ if self.is_bucket() => format!("KV_{}", self.store_name(subjects)),
+            _ => format!("{prefix}_{}", self.word().to_uppercase()),
+        }
+    }
+
+    /// The filter that matches all its subjects.
+    pub fn subjects(self, subjects: &Subjects) -> String {
+        match self {
+            Self::Catalog => subjects.all("catalog"),
+            Self::Journal(partition) => subjects.journal(partition),
+            Self::Triggers => subjects.all("trigger"),
+            Self::Reports => subjects.all("report"),
+            Self::Logs => subjects.all("log"),
+            Self::Snapshots => format!("$O.{}.>", self.store_name(subjects)),
+            Self::Leases | Self::Heartbeats | Self::Meta | Self::Credentials => self.key(subjects, ">"),
+        }
+    }
+
+    /// The subject behind a key of a bucket.
+    pub(crate) fn key(self, subjects: &Subjects, key: impl Display) -> String {
+        format!("$KV.{}_{}.{key}", subjects.prefix(), self.word())
+    }
+
+    /// The name of a bucket or an object store.
+    pub(crate) fn store_name(self, subjects: &Subjects) -> String {
+        format!("{}_{}", subjects.prefix(), self.word())
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Catalog => "catalog",
+            Self::Journal(_) => "journal",
+            Self::Triggers => "triggers",
+            Self::Reports => "reports",
+            Self::Logs => "logs",
+            Self::Leases => "leases",
+            Self::Heartbeats => "heartbeats",
+            Self::Meta => "meta",
+            Self::Credentials => "credentials",
+            Self::Snapshots => "snapshots",
         }
     }
 }
@@ -54,63 +90,6 @@ impl Stream {
 impl Bus {
     /// What NATS calls the stream.
     pub fn stream_name(&self, stream: Stream) -> String {
-        let prefix = self.subjects.prefix();
-        match (stream, stream.bucket()) {
-            (_, Some(bucket)) => format!("KV_{prefix}_{bucket}"),
-            (Stream::Journal(partition), _) => format!("{prefix}_JOURNAL_{partition}"),
-            _ => format!("{prefix}_{}", format!("{stream:?}").to_uppercase()),
-        }
-    }
-
-    /// The subject behind a key of a bucket.
-    pub(crate) fn key_subject(&self, stream: Stream, key: impl std::fmt::Display) -> String {
-        format!("$KV.{}_{}.{key}", self.subjects.prefix(), stream.bucket().expect("only a bucket has keys"))
-    }
-
-    pub(crate) fn layout(&self, stream: Stream, replicas: usize) -> Layout {
-        let plain = |subject| Config {
-            name: self.stream_name(stream),
-            subjects: vec![subject],
-            num_replicas: replicas,
-            discard: DiscardPolicy::New,
-            ..Config::default()
-        };
-        let bucket = |max_age| {
-            let bucket = self.stream_name(stream).split_off("KV_".len());
-            Layout::Bucket(Box::new(kv::Config {
-                bucket,
-                history: 1,
-                max_age,
-                num_replicas: replicas,
-                ..kv::Config::default()
-            }))
-        };
-        Layout::Stream(Box::new(match stream {
-            Stream::Catalog => plain(self.subjects.all("catalog")),
-            Stream::Journal(partition) => plain(self.subjects.journal(partition)),
-            Stream::Reports => plain(self.subjects.all("report")),
-            Stream::Triggers => Config {
-                retention: RetentionPolicy::WorkQueue,
-                storage: StorageType::Memory,
-                discard: DiscardPolicy::Old,
-                max_age: Duration::from_secs(10),
-                ..plain(self.subjects.all("trigger"))
-            },
-            Stream::Logs => Config {
-                discard: DiscardPolicy::Old,
-                max_age: HOUR * 24 * 30,
-                max_bytes: 1 << 30,
-                ..plain(self.subjects.all("log"))
-            },
-            Stream::Leases => return bucket(Duration::from_secs(60)),
-            // An owner that falls behind must still find the heartbeat that an executor relies on.
-            Stream::Heartbeats => return bucket(*lease::ALLOWED.end() * 2),
-            Stream::Meta | Stream::Credentials => return bucket(Duration::ZERO),
-        }))
-    }
-
-    pub(crate) fn snapshot_layout(&self, replicas: usize) -> object_store::Config {
-        let bucket = format!("{}_snapshots", self.subjects.prefix());
-        object_store::Config { bucket, num_replicas: replicas, ..Default::default() }
+        stream.name(&self.subjects)
     }
 }

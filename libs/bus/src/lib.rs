@@ -1,69 +1,56 @@
 //! Cronjet's streams and buckets on NATS JetStream.
 //!
-//! [`Bus`] is the connection. Its methods are grouped in modules by what they reach. None retries unless it says so,
-//! and a write that fails may still have been stored.
+//! [`Bus`] is a role's connection. Its methods are grouped in modules by what they reach, and all rest on the few of a
+//! [`Broker`]. None retries unless it says so, and a write that fails may still have been stored.
 
+mod broker;
 mod buckets;
 mod catalog;
 mod commander;
-mod connect;
 mod error;
-mod follower;
 mod journal;
 mod layout;
+mod machine;
+mod messages;
+mod nats;
 mod provision;
-mod pull;
 mod snapshots;
-mod streams;
-mod triggers;
 
-use async_nats::jetstream;
-pub use async_nats::{Client, Message, Subject, Subscriber};
+use std::sync::Arc;
+
+pub use broker::{
+    Broker, Guard, Lookup, Message, MessageId, Object, Outgoing, QueueGroup, Server, Stored, StreamState,
+};
 pub use buckets::{Counter, ExecutorPresence, NodePresence};
-use bytes::Bytes;
 pub use catalog::{CatalogEntry, JobEntry, read_catalog};
 pub use commander::{Commander, NoAnswer};
-pub use connect::Connection;
 use cronjet_events::Subjects;
-use error::Doing;
 pub use error::{Error, Result};
-pub use follower::Follower;
 pub use journal::{Append, Appended, read_journal};
 pub use layout::Stream;
+pub use machine::{Machine, RealMachine};
+pub use messages::Follower;
+pub use nats::Connection;
 pub use provision::{Installation, Provision};
 pub use snapshots::{Snapshot, SnapshotRef};
-pub use streams::{MessageId, Stored, StreamState};
-pub use triggers::QueueGroup;
 
 /// A connection to one installation. Clones share it.
 #[derive(Clone)]
 pub struct Bus {
-    client: Client,
-    jetstream: jetstream::Context,
+    broker: Arc<dyn Broker>,
+    machine: Arc<dyn Machine>,
     subjects: Subjects,
 }
 
 impl Bus {
-    /// The connection, for core NATS.
-    pub fn client(&self) -> &Client {
-        &self.client
+    /// A bus over any broker. [`connect`](Self::connect) gives one over NATS.
+    pub fn new(broker: Arc<dyn Broker>, machine: Arc<dyn Machine>, subjects: Subjects) -> Self {
+        Self { broker, machine, subjects }
     }
 
-    /// Subscribes on core NATS.
-    pub async fn subscribe(&self, subject: String) -> Result<Subscriber> {
-        self.client.subscribe(subject).await.doing("subscribe")
-    }
-
-    /// Publishes a message that may be lost.
-    pub async fn tell(&self, subject: String, payload: Vec<u8>) {
-        if let Err(error) = self.client.publish(subject, payload.into()).await {
-            tracing::warn!(%error, "could not publish");
-        }
-    }
-
-    /// Sends a request on core NATS, and gives the body of its answer.
-    pub async fn ask(&self, subject: String, payload: Bytes) -> Result<Bytes> {
-        Ok(self.client.request(subject, payload).await.doing("get an answer")?.payload)
+    /// The connection itself.
+    pub fn broker(&self) -> &dyn Broker {
+        &*self.broker
     }
 
     /// The installation's subjects.

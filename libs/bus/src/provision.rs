@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::context::GetStreamErrorKind;
-use async_nats::jetstream::stream::Config;
-use async_nats::jetstream::{ErrorCode, stream};
-use cronjet_events::Partition;
+use cronjet_events::work::Group;
+use cronjet_events::{AppName, Partition};
 use semver::Version;
 use tokio::time::{Instant, sleep};
 
-use crate::error::Doing;
-use crate::layout::Layout;
 use crate::{Bus, Error, Result, Stream};
 
 /// The first release that can fsync every write and does not lose streams in a crash.
@@ -39,7 +35,7 @@ pub struct Installation {
 impl Bus {
     /// Checks the server, and creates the streams and buckets that are missing.
     pub async fn provision(&self, choices: Provision) -> Result<Installation> {
-        let server = self.client.server_info();
+        let server = self.broker.server();
         check_server(&server.version, server.jetstream, server.max_payload)?;
         let replicas = choices.replicas.unwrap_or(if server.cluster.is_some() { 3 } else { 1 });
         if replicas > 1 && server.cluster.is_none() {
@@ -57,16 +53,12 @@ impl Bus {
 
     async fn create_all(&self, replicas: usize) -> Result<Installation> {
         // The first stream settles the number of replicas, so that nodes with other settings agree.
-        let replicas = self.ensure_stream(Stream::Meta, replicas).await?;
+        let replicas = self.broker.ensure_stream(Stream::Meta, replicas).await?;
         let partitions = self.settle_partitions().await?;
-        let shared = [Stream::Catalog, Stream::Triggers, Stream::Reports, Stream::Logs];
+        let shared = [Stream::Catalog, Stream::Triggers, Stream::Reports, Stream::Logs, Stream::Snapshots];
         let buckets = [Stream::Leases, Stream::Heartbeats, Stream::Credentials];
         for stream in shared.into_iter().chain(buckets).chain((0..partitions).map(Stream::Journal)) {
-            self.ensure_stream(stream, replicas).await?;
-        }
-        let snapshots = self.snapshot_layout(replicas);
-        if self.stream_config(&format!("OBJ_{}", snapshots.bucket)).await?.is_none() {
-            self.jetstream.create_object_store(snapshots).await.doing("create the snapshot store")?;
+            self.broker.ensure_stream(stream, replicas).await?;
         }
         Ok(Installation { partitions, replicas })
     }
@@ -82,33 +74,10 @@ impl Bus {
         }
     }
 
-    /// Creates the stream unless it exists, and gives its number of replicas.
-    pub(crate) async fn ensure_stream(&self, stream: Stream, replicas: usize) -> Result<usize> {
-        let name = self.stream_name(stream);
-        match (self.stream_config(&name).await?, self.layout(stream, replicas)) {
-            (Some(found), Layout::Stream(wanted)) => {
-                return check_config(stream, &found, &wanted).map(|()| found.num_replicas);
-            }
-            (Some(found), Layout::Bucket(_)) => return Ok(found.num_replicas),
-            (None, Layout::Stream(config)) => {
-                drop(self.jetstream.create_stream(*config).await.doing(format_args!("create {name}"))?)
-            }
-            (None, Layout::Bucket(config)) => {
-                drop(self.jetstream.create_key_value(*config).await.doing(format_args!("create {name}"))?)
-            }
-        }
-        tracing::debug!(name, replicas, "created a stream");
-        Ok(replicas)
-    }
-
-    async fn stream_config(&self, name: &str) -> Result<Option<Config>> {
-        match self.jetstream.get_stream(name).await {
-            Ok(stream) => Ok(Some(stream.cached_info().config.clone())),
-            Err(error) => match error.kind() {
-                GetStreamErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(None),
-                _ => Err(Error::unavailable(format_args!("describe {name}"), error)),
-            },
-        }
+    /// Makes a queue group, and TRIGGERS too if that is gone: both live in memory. An idle group goes after minutes.
+    pub async fn ensure_group(&self, app: &AppName, group: &Group, installation: Installation) -> Result<()> {
+        self.broker.ensure_stream(Stream::Triggers, installation.replicas).await?;
+        self.broker.ensure_group(app, group).await
     }
 }
 
@@ -123,23 +92,6 @@ fn check_server(version: &str, has_jetstream: bool, max_payload: usize) -> Resul
         return Ok(());
     };
     Err(Error::Unfit(fault))
-}
-
-/// Operators may tune a stream, but not so that it drops what must be kept.
-fn check_config(stream: Stream, found: &Config, wanted: &Config) -> Result<()> {
-    let may_drop = matches!(stream, Stream::Triggers | Stream::Logs);
-    let drops = found.storage != stream::StorageType::File
-        || !found.max_age.is_zero()
-        || found.max_messages_per_subject > 0
-        || (found.discard == stream::DiscardPolicy::Old && (found.max_bytes > 0 || found.max_messages > 0));
-    let fault = if found.subjects != wanted.subjects || found.retention != wanted.retention {
-        "has other subjects or retention than Cronjet gives it: is it another program's? If so, choose another prefix"
-    } else if drops && !may_drop {
-        "is in memory or has limits that would drop messages which Cronjet must keep: remove them"
-    } else {
-        return Ok(());
-    };
-    Err(Error::Unfit(format!("the stream {} {fault}", found.name)))
 }
 
 #[cfg(test)]

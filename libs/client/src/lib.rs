@@ -21,4 +21,4 @@ mod transport;
 pub use answer::{Fetched, Written};
 pub use cronjet_events::{AppName, JobName, JobRef, Json, RunId, RunStatus, Timestamp, api, job};
 pub use error::{Error, Result};
-pub use transport::{Client, TOKEN_VARIABLE, URL_VARIABLE};
+pub use transport::{Client, TOKEN_VARIABLE, URL_VARIABLE, http_builder};

@@ -41,25 +41,12 @@ impl Client {
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.as_ref().trim()))
             .map_err(|_| Error::Setup("the token holds a control character: copy it again".into()))?;
         bearer.set_sensitive(true);
-        // This fails only if the program has already chosen a provider, which then serves as well.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but the NATS and Postgres clients use it"
-        )]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let mut http = reqwest::Client::builder()
+        let http = http_builder(&url)
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
             .user_agent(concat!("cronjet/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(TIMEOUT);
-        if url.scheme() == "http" {
-            // Loading the system's roots takes time, and fails on a machine that has none.
-            http = http.tls_certs_only([]);
-        }
-        if is_loopback(&url) {
-            http = http.no_proxy();
-        }
         let http = http.build().map_err(|cause| Error::Setup(format!("cannot set up TLS: {}", root_cause(&cause))))?;
         Ok(Self { http, url: url.as_str().trim_end_matches('/').into() })
     }
@@ -117,6 +104,20 @@ impl Client {
         let (url, cause) = (self.url.to_string(), root_cause(error));
         if error.is_connect() { Error::Unreachable { url, cause } } else { Error::NoAnswer { url, cause } }
     }
+}
+
+/// The start of an HTTP client that can reach `url`, for other parts of Cronjet.
+#[doc(hidden)]
+pub fn http_builder(url: &Url) -> reqwest::ClientBuilder {
+    // This fails only if the program has already chosen a provider, which then serves as well.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the NATS and Postgres clients use it")]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    let mut http = reqwest::Client::builder();
+    if url.scheme() == "http" {
+        // Loading the system's roots takes time, and fails on a machine that has none.
+        http = http.tls_certs_only([]);
+    }
+    if is_loopback(url) { http.no_proxy() } else { http }
 }
 
 fn parse_url(text: &str) -> Result<Url> {

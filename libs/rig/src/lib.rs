@@ -1,6 +1,7 @@
 //! Real Cronjet processes on a scratch installation, for tests and benchmarks. Whatever goes wrong is a panic.
 
 mod process;
+mod proxy;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use cronjet_client::Client;
 use cronjet_local::{Nats, NatsOptions, Postgres, PostgresOptions};
 pub use nix::sys::signal::Signal;
 pub use process::{Process, peak_memory_mb};
+pub use proxy::{Link, Proxy};
 use tempfile::TempDir;
 use tokio::process::Command;
 

@@ -1,3 +1,5 @@
+use sqlx::migrate::MigrateError;
+
 /// The result of talking to Postgres.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,6 +28,10 @@ impl Error {
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Unavailable(_) | Self::NotMigrated)
     }
+
+    pub(crate) fn too_new(version: i64) -> Self {
+        Self::Unfit(format!("the database's tables have version {version}, from a later Cronjet: upgrade this node"))
+    }
 }
 
 impl From<sqlx::Error> for Error {
@@ -36,6 +42,16 @@ impl From<sqlx::Error> for Error {
             Io(_) | Tls(_) | Protocol(_) | PoolClosed => Self::Unavailable(error.to_string()),
             Database(refusal) => from_code(&refusal.code().unwrap_or_default(), refusal.message().into()),
             _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
+            MigrateError::VersionMissing(version) => Self::too_new(version),
+            _ => Self::Unfit(format!("the database cannot be migrated: {error}")),
         }
     }
 }

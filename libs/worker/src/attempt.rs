@@ -7,8 +7,9 @@ use std::sync::Arc;
 use cronjet_events::work::Grant;
 use cronjet_events::{AppName, AttemptId, Json};
 use futures_util::FutureExt;
-use tokio::runtime::Handle;
+use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -16,6 +17,9 @@ use tracing::Instrument;
 use crate::Failure;
 use crate::handler::Handler;
 use crate::logs::AttemptLog;
+
+/// Starts a handler's task where the worker's user wants it.
+pub(crate) type Spawn = Box<dyn Fn(BoxFuture<'static, ()>) -> JoinHandle<()> + Send>;
 
 pub(crate) struct Attempt {
     pub(crate) app: AppName,
@@ -39,7 +43,7 @@ pub(crate) struct Task {
 
 impl Task {
     pub(crate) fn spawn(
-        runtime: &Handle,
+        spawn: &Spawn,
         attempt: Attempt,
         handler: Option<Handler>,
         ended: UnboundedSender<Ended>,
@@ -56,7 +60,7 @@ impl Task {
             let result = AssertUnwindSafe(call).catch_unwind().await;
             farewell.result = Some(result.unwrap_or_else(|panic| Err(panicked(&*panic))));
         };
-        Self { attempt, _handle: AbortOnDropHandle::new(runtime.spawn(task.instrument(span))) }
+        Self { attempt, _handle: AbortOnDropHandle::new(spawn(task.instrument(span).boxed())) }
     }
 
     pub(crate) fn ask_to_stop(&self) {

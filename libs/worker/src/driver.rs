@@ -1,11 +1,11 @@
 //! Connects the [`Ledger`] to NATS and to the handlers' tasks.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
-use cronjet_bus::{Bus, Connection, QueueGroup};
+use cronjet_bus::{Bus, QueueGroup};
 use cronjet_events::limits::MESSAGE_BYTES;
 use cronjet_events::work::{
     ClaimLine, Claimant, ControlLine, Grant, GrantLine, Heartbeat, Offer, Report, ReportLine, TriggerLine,
@@ -14,14 +14,12 @@ use cronjet_events::{AppName, AttemptId, ExecutorName, HandlerName, Partition, P
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::runtime::Handle;
 use tokio::sync::mpsc;
-use tokio::time::{MissedTickBehavior, sleep, sleep_until};
+use tokio::time::{Instant, MissedTickBehavior, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
-use crate::attempt::{Attempt, Ended, Task};
+use crate::attempt::{Attempt, Ended, Spawn, Task};
 use crate::handler::Handler;
 use crate::ledger::{Admission, LONGEST_STOP, Ledger, Order};
 use crate::logs::{AttemptLog, Logs};
@@ -32,7 +30,6 @@ const RETRY: Duration = Duration::from_millis(50);
 const LAST_REPORTS: Duration = Duration::from_secs(10);
 
 pub(crate) struct Settings {
-    pub(crate) connection: Connection,
     pub(crate) app: AppName,
     pub(crate) name: ExecutorName,
     pub(crate) queue: QueueName,
@@ -43,7 +40,7 @@ pub(crate) struct Settings {
 
 /// The end of an exchange with NATS.
 enum Done {
-    Pull(Box<QueueGroup>, Bytes),
+    Pull(Box<dyn QueueGroup>, Bytes),
     Claim { number: u64, asked: Instant, answer: Bytes },
     Heartbeat { listed: Vec<(AttemptId, u32)>, sent: Instant, stored: cronjet_bus::Result<()> },
     Reports(Vec<AttemptId>),
@@ -54,13 +51,13 @@ struct Driver {
     process: ProcessId,
     bus: Bus,
     ledger: Ledger,
-    runtime: Handle,
-    tasks: HashMap<AttemptId, Task>,
+    spawn: Spawn,
+    tasks: BTreeMap<AttemptId, Task>,
     ended: mpsc::UnboundedSender<Ended>,
     logs: Arc<Logs>,
     exchanges: FuturesUnordered<BoxFuture<'static, Done>>,
     /// Here while no pull is open.
-    group: Option<Box<QueueGroup>>,
+    group: Option<Box<dyn QueueGroup>>,
     /// The heartbeat, but for its slots and attempts.
     identity: Heartbeat,
     beating: bool,
@@ -70,9 +67,8 @@ struct Driver {
     reporting: bool,
 }
 
-pub(crate) async fn run(settings: Settings, runtime: Handle, drain: CancellationToken) -> Result<(), Error> {
-    let (app, process) = (&settings.app, ProcessId::from_bits(rand::random()));
-    let bus = Bus::connect_executor(&settings.connection, app).await?;
+pub(crate) async fn run(settings: Settings, bus: Bus, spawn: Spawn, drain: CancellationToken) -> Result<(), Error> {
+    let (app, process) = (&settings.app, ProcessId::from_bits(bus.machine().random()));
     let handlers = Arc::new(settings.handlers.keys().cloned().collect());
     let identity = Heartbeat {
         executor: settings.name.clone(),
@@ -83,17 +79,17 @@ pub(crate) async fn run(settings: Settings, runtime: Handle, drain: Cancellation
     };
     let mut control = bus.subscribe(bus.subjects().control(app, process)).await?;
     let logs = Arc::<Logs>::default();
-    let _shipper = AbortOnDropHandle::new(tokio::spawn(logs.clone().ship(bus.clone(), bus.subjects().log(app))));
+    let _shipper = bus.spawn(logs.clone().ship(bus.clone(), bus.subjects().log(app)));
     let (ended, mut endings) = mpsc::unbounded_channel();
     tracing::info!(%app, name = %settings.name, slots = settings.slots, "executor started");
     let mut driver = Driver {
-        group: Some(Box::new(bus.join(app, &identity.group()).await?)),
+        group: Some(bus.broker().join(app, &identity.group()).await?),
         ledger: Ledger::new(settings.slots, settings.grace, Instant::now()),
         settings,
         process,
         bus,
-        runtime,
-        tasks: HashMap::new(),
+        spawn,
+        tasks: BTreeMap::new(),
         ended,
         logs,
         exchanges: FuturesUnordered::new(),
@@ -113,16 +109,17 @@ pub(crate) async fn run(settings: Settings, runtime: Handle, drain: Cancellation
         }
         driver.begin_exchanges();
         tokio::select! {
-            Some(done) = driver.exchanges.next() => driver.finish(done),
-            _ = endings.recv_many(&mut batch, usize::MAX) => batch.drain(..).for_each(|ended| driver.end(ended)),
-            Some(message) = control.next() => driver.hear_owner(&message.payload),
-            _ = ticks.tick(), if driver.ledger.held() > 0 || give_up_at.is_some() => driver.tick(),
-            () = sleep_until(driver.ledger.next_heartbeat().into()), if !driver.beating => {}
+            biased;
             () = drain.cancelled(), if give_up_at.is_none() => {
                 tracing::info!(attempts = driver.tasks.len(), "draining");
                 driver.ledger.drain(Instant::now());
                 give_up_at = Some(Instant::now() + driver.settings.grace + LONGEST_STOP + LAST_REPORTS);
             }
+            _ = ticks.tick(), if driver.ledger.held() > 0 || give_up_at.is_some() => driver.tick(),
+            Some(done) = driver.exchanges.next() => driver.finish(done),
+            _ = endings.recv_many(&mut batch, usize::MAX) => batch.drain(..).for_each(|ended| driver.end(ended)),
+            Some(message) = control.next() => driver.hear_owner(&message.payload),
+            () = sleep_until(driver.ledger.next_heartbeat()), if !driver.beating => {}
         }
     }
     // Without a last heartbeat, the timers would count on this executor for some seconds more.
@@ -216,7 +213,7 @@ impl Driver {
         let (id, handler) = (grant.id, self.settings.handlers.get(&grant.handler).cloned());
         let (app, log) = (self.settings.app.clone(), AttemptLog::new(self.logs.clone()));
         let attempt = Attempt { app, grant, stop: CancellationToken::new(), log };
-        self.tasks.insert(id, Task::spawn(&self.runtime, attempt, handler, self.ended.clone()));
+        self.tasks.insert(id, Task::spawn(&self.spawn, attempt, handler, self.ended.clone()));
     }
 
     fn hear_owner(&mut self, payload: &[u8]) {
@@ -266,7 +263,7 @@ impl Driver {
     }
 }
 
-async fn pull(mut group: Box<QueueGroup>) -> Done {
+async fn pull(mut group: Box<dyn QueueGroup>) -> Done {
     let mut pause = RETRY / 10;
     loop {
         match group.pull().await {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_bus::Connection;
+use cronjet_bus::{Bus, Connection};
 use cronjet_events::{AppName, ExecutorName, HandlerName, NameError, Prefix, QueueName, limits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -129,11 +129,15 @@ impl<S: Send + Sync + 'static> Worker<S> {
 
     /// Like [`run`](Self::run), until `shutdown` resolves. Dropping the future drops the running handlers.
     pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
-        let settings = self.plan.check()?;
+        let (connection, settings) = (self.plan.connection.clone(), self.plan.check()?);
         let (drain, abandon) = (CancellationToken::new(), CancellationToken::new());
         let _abandon_on_drop = abandon.clone().drop_guard();
         let (finish, mut finished) = oneshot::channel();
-        let work = abandon.run_until_cancelled_owned(driver::run(settings, Handle::current(), drain.clone()));
+        let (runtime, draining) = (Handle::current(), drain.clone());
+        let work = abandon.run_until_cancelled_owned(async move {
+            let bus = Bus::connect_executor(&connection, &settings.app).await?;
+            driver::run(settings, bus, Box::new(move |task| runtime.spawn(task)), draining).await
+        });
         // On a thread of its own, so that handlers that hog the runtime cannot starve the heartbeats.
         std::thread::Builder::new().name("cronjet-worker".into()).spawn(move || {
             let runtime = Builder::new_current_thread().enable_all().build();
@@ -147,6 +151,12 @@ impl<S: Send + Sync + 'static> Worker<S> {
             }
         };
         result.expect("the worker's thread panicked")
+    }
+
+    /// Works on `bus` and its machine, whatever the worker's connection, until `drain`. The simulator needs this.
+    #[doc(hidden)]
+    pub async fn run_on(self, bus: Bus, drain: CancellationToken) -> Result<(), Error> {
+        driver::run(self.plan.check()?, bus.clone(), Box::new(move |task| bus.machine().spawn(task)), drain).await
     }
 }
 
@@ -166,6 +176,6 @@ impl Plan {
         }
         let (name, queue) = (self.name.parse::<ExecutorName>()?, self.queue.parse()?);
         let grace = self.grace.min(Duration::from_secs(365 * 86_400));
-        Ok(Settings { connection: self.connection, app: self.app, name, queue, slots: self.slots, grace, handlers })
+        Ok(Settings { app: self.app, name, queue, slots: self.slots, grace, handlers })
     }
 }

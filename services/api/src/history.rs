@@ -93,8 +93,8 @@ impl History {
             if targets.iter().all(|(name, target)| positions.get(name).unwrap_or(&0) >= target) {
                 return Ok(true);
             }
-            let plea = self.bus.client().publish(self.bus.subjects().flush(), Default::default());
-            if Instant::now() >= deadline || !matches!(timeout_at(deadline, plea).await, Ok(Ok(()))) {
+            let plea = self.bus.tell(self.bus.subjects().flush(), Vec::new());
+            if Instant::now() >= deadline || timeout_at(deadline, plea).await.is_err() {
                 tracing::debug!(?streams, "answering from a history that is behind");
                 return Ok(false);
             }
@@ -105,7 +105,7 @@ impl History {
 
     /// The name of each stream and the sequence to wait for, or `None` while NATS is away.
     async fn targets(&self, streams: &[Stream]) -> Option<Vec<(String, u64)>> {
-        if !is_connected(&self.bus) {
+        if !self.bus.broker().server().connected {
             return None;
         }
         let states = try_join_all(streams.iter().map(|stream| self.bus.state(*stream))).await.ok()?;
@@ -119,10 +119,6 @@ fn newest_held(state: &StreamState) -> u64 {
 }
 
 /// Saves waiting for a time-out when the answer is already known.
-pub(crate) fn is_connected(bus: &Bus) -> bool {
-    bus.client().connection_state() == async_nats::connection::State::Connected
-}
-
 /// Runs a query, which a frozen Postgres would otherwise hold for ever.
 pub(crate) async fn bounded<T>(query: impl Future<Output = cronjet_store::Result<T>>) -> Answer<T> {
     let silence = |_| cronjet_store::Error::Unavailable("it did not answer in time".into());

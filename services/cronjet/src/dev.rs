@@ -11,7 +11,7 @@ use cronjet_client::api::ApplyRequest;
 use cronjet_events::Prefix;
 use cronjet_executor::Kind;
 use cronjet_local::{DataDir, Nats, NatsOptions, Postgres, PostgresOptions};
-use cronjet_timer::Retention;
+use cronjet_timer::Journals;
 use cronjet_worker::{Worker, shutdown_signal};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
@@ -56,7 +56,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         monitors: vec![nats.monitor_url().parse()?],
         accept_no_fsync: false,
         provision: Provision::default(),
-        retention: Retention::default(),
+        journals: Journals::default(),
         database_url: Some(postgres.url().into()),
         admin_token: Some(token.clone()),
         listener: Some(listener),

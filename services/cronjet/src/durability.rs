@@ -59,14 +59,12 @@ fn usual_monitor(nats_url: &str) -> Option<Url> {
 }
 
 async fn ask(bus: &Bus, monitor: &Url) -> anyhow::Result<Durability> {
-    #[allow(deprecated)]
-    drop(rustls::crypto::ring::default_provider().install_default());
-    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(2)).build()?;
+    let http = cronjet_client::http_builder(monitor).no_proxy().timeout(Duration::from_secs(2)).build()?;
     let url = format!("{}/varz", monitor.as_str().trim_end_matches('/'));
     let varz: Varz = http.get(url).send().await?.error_for_status()?.json().await?;
-    let ours = bus.client().server_info();
+    let ours = bus.broker().server();
     let same_cluster = ours.cluster.is_some() && varz.cluster.name == ours.cluster;
-    anyhow::ensure!(varz.server_id == ours.server_id || same_cluster, "it is the monitoring port of another NATS");
+    anyhow::ensure!(varz.server_id == ours.id || same_cluster, "it is the monitoring port of another NATS");
     Ok(if varz.jetstream.config.sync_always { Durability::Always } else { Durability::Lazy })
 }
 

@@ -6,7 +6,7 @@ use anyhow::Context;
 use cronjet_api::{Api, Durability};
 use cronjet_bus::{Bus, Connection, Provision};
 use cronjet_store::Store;
-use cronjet_timer::Retention;
+use cronjet_timer::Journals;
 use reqwest::Url;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -27,7 +27,7 @@ pub(crate) struct Settings {
     pub(crate) monitors: Vec<Url>,
     pub(crate) accept_no_fsync: bool,
     pub(crate) provision: Provision,
-    pub(crate) retention: Retention,
+    pub(crate) journals: Journals,
     pub(crate) database_url: Option<String>,
     pub(crate) admin_token: Option<String>,
     /// Present if the API is among the roles.
@@ -90,7 +90,7 @@ impl Roles {
             });
         }
         if roles.contains(&Role::Timer) {
-            let timer = cronjet_timer::run(bus, installation, settings.retention, stop_rest.clone());
+            let timer = cronjet_timer::run(bus, installation, settings.journals, stop_rest.clone());
             tasks.spawn(async move {
                 timer.await;
                 Ok(())

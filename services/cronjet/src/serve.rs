@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Context;
 use cronjet_bus::Provision;
 use cronjet_events::Span;
-use cronjet_timer::Retention;
+use cronjet_timer::Journals;
 use reqwest::Url;
 use tokio::net::TcpListener;
 
@@ -38,10 +38,10 @@ pub(crate) struct Args {
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=5), value_name = "N")]
     replicas: Option<u8>,
     /// How long each partition's journal is kept
-    #[arg(long, default_value_t = Retention::default().max_age.into(), value_name = "TIME")]
+    #[arg(long, default_value_t = Journals::default().max_age.into(), value_name = "TIME")]
     journal_max_age: Span,
     /// How large each partition's journal may grow
-    #[arg(long, default_value_t = Retention::default().max_bytes, value_parser = clap::value_parser!(u64).range(1 << 16..), value_name = "BYTES")]
+    #[arg(long, default_value_t = Journals::default().max_bytes, value_parser = clap::value_parser!(u64).range(1 << 16..), value_name = "BYTES")]
     journal_max_bytes: u64,
 }
 
@@ -55,7 +55,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         monitors: args.nats_monitor_url,
         accept_no_fsync: args.accept_no_fsync,
         provision: Provision { replicas: args.replicas.map(usize::from) },
-        retention: Retention { max_age: args.journal_max_age.duration(), max_bytes: args.journal_max_bytes },
+        journals: Journals {
+            max_age: args.journal_max_age.duration(),
+            max_bytes: args.journal_max_bytes,
+            ..Journals::default()
+        },
         database_url: args.database_url,
         admin_token: std::env::var("CRONJET_ADMIN_TOKEN").ok(),
         listener,

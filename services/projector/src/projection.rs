@@ -39,8 +39,7 @@ impl<'a> Projection<'a> {
     }
 
     pub(crate) async fn follow(mut self) -> Result<Infallible> {
-        let pleas = self.bus.client().subscribe(self.bus.subjects().flush()).await;
-        let mut pleas = pleas.map_err(|_| Error::Interrupted("NATS took no subscription"))?;
+        let mut pleas = self.bus.subscribe(self.bus.subjects().flush()).await?;
         let mut messages = stream::select_all(self.sources.iter().enumerate().map(|(index, source)| {
             let follower = self.bus.follow(source.stream, None, source.position.sequence);
             stream::unfold(
@@ -139,7 +138,7 @@ impl<'a> Projection<'a> {
 
     fn hand_over(&mut self) -> Result<()> {
         // A server that came back may have lost messages, and given their sequences to others.
-        if self.bus.connections() != self.connection {
+        if self.bus.broker().server().connections != self.connection {
             return Err(Error::Interrupted("the connection to NATS was broken"));
         }
         self.committer.begin(mem::take(&mut self.batch));

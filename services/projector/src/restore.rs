@@ -26,7 +26,7 @@ pub(crate) async fn from_snapshot(bus: &Bus, partition: Partition, missing: u64)
             }
         };
         let what = format!("the snapshot of partition {partition} at {}", snapshot.sequence);
-        match tokio::task::spawn_blocking(move || read(partition, &snapshot)).await.expect("decoding does not panic") {
+        match bus.compute(move || read(partition, &snapshot)).await {
             Ok(restored) => return Ok(Some(restored)),
             Err(cause @ StoredError::Foreign(_)) => tracing::warn!(%cause, "passing over {what}"),
             Err(cause) => return Err(Error::Unreadable { what, cause }),

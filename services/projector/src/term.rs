@@ -22,7 +22,7 @@ pub(crate) async fn serve(bus: &Bus, installation: Installation, store: &Store) 
     store.migrate().await?;
     let mut writer = stand_by(store).await?;
 
-    let connection = bus.connections();
+    let connection = bus.broker().server().connections;
     let (mut sources, mut states) = (Vec::new(), Vec::new());
     for stream in source::streams(installation) {
         let (source, state) = patiently(Source::resume(bus, &mut writer, stream)).await?;

@@ -1,11 +1,13 @@
 //! The node's two clocks, both of which lean on its lease renewals.
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
+use cronjet_bus::Machine;
 use cronjet_engine::Now;
 use cronjet_events::node::RENEWAL_INTERVAL;
 use cronjet_events::{Span, Timestamp};
+use tokio::time::Instant;
 
 /// How far the node's clock may be from NATS's.
 const MAX_SKEW: Duration = Duration::from_secs(2);
@@ -20,8 +22,8 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn take() -> Self {
-        Self { wall: SystemTime::now(), instant: Instant::now() }
+    pub(crate) fn take(machine: &dyn Machine) -> Self {
+        Self { wall: machine.wall(), instant: Instant::now() }
     }
 }
 
@@ -44,8 +46,7 @@ impl Basis {
 }
 
 impl Clock {
-    pub(crate) fn new() -> Self {
-        let verified = Reading::take();
+    pub(crate) fn new(verified: Reading) -> Self {
         Self(Mutex::new(Basis { verified, heard: Duration::ZERO, last_heard: verified.instant }))
     }
 
@@ -80,13 +81,16 @@ impl Clock {
 
 #[cfg(test)]
 mod tests {
+    use cronjet_bus::RealMachine;
+
     use super::*;
 
     const DAY: Duration = Duration::from_secs(86_400);
 
     #[test]
     fn a_jump_counts_only_if_nats_made_it_too() {
-        let (clock, true_time) = (Clock::new(), Reading::take());
+        let true_time = Reading::take(&RealMachine);
+        let clock = Clock::new(true_time);
         let jumped = Reading { wall: true_time.wall + DAY, ..true_time };
         let tomorrow = Timestamp::from(jumped.wall);
 
@@ -100,7 +104,7 @@ mod tests {
 
     #[test]
     fn lease_time_stands_still_while_nats_is_silent() {
-        let verified = Reading::take();
+        let verified = Reading::take(&RealMachine);
         let basis = Basis { verified, heard: DAY, last_heard: verified.instant };
         assert_eq!(basis.now(verified.instant + RENEWAL_INTERVAL).heard, DAY + RENEWAL_INTERVAL);
         assert_eq!(basis.now(verified.instant + DAY).heard, DAY + HEARING);

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cronjet_bus::{Bus, Installation};
 use cronjet_events::AppName;
 use cronjet_events::work::Group;
+use tokio::time::Instant;
 
 /// How long a group is taken to exist, unless the connection breaks.
 const TRUST: Duration = Duration::from_secs(10);
@@ -25,7 +26,7 @@ impl Groups {
 
     /// Makes the group unless it is known to exist. A failure only delays offers, which are repeated.
     pub(crate) async fn ensure(&self, app: &AppName, group: &Group) {
-        let (key, connection) = ((app.clone(), group.clone()), self.bus.connections());
+        let (key, connection) = ((app.clone(), group.clone()), self.bus.broker().server().connections);
         let is_fresh = |(at, on): &(Instant, u64)| *on == connection && at.elapsed() < TRUST;
         if self.ensured().get(&key).is_some_and(is_fresh) {
             return;

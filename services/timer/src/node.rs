@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use cronjet_bus::{NodePresence, Stored, Stream};
 use cronjet_events::Partition;
 use cronjet_events::node::{NodeLease, OwnerState, RENEWAL_INTERVAL};
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -66,7 +66,7 @@ impl Node {
                 }
                 Some(news) = self.news.1.recv() => self.hear_owner(news),
                 message = leases.next() => self.hear_lease(&message),
-                () = tokio::time::sleep_until(self.renew_at.into()) => self.renew().await,
+                () = tokio::time::sleep_until(self.renew_at) => self.renew().await,
             }
         }
         self.renew().await;
@@ -83,7 +83,7 @@ impl Node {
         }
         if let Ok(sequence) = renewed {
             self.shared.clock.hear();
-            self.last_renewal = Some(Renewal { sequence, asked, answered: Reading::take() });
+            self.last_renewal = Some(Renewal { sequence, asked, answered: Reading::take(self.shared.bus.machine()) });
             // After a slow answer the lease must get its chance to come back before the next is sent.
             self.renew_at = self.renew_at.max(Instant::now() + RENEWAL_INTERVAL / 2);
         }
@@ -135,8 +135,8 @@ impl Node {
             }
             let release = CancellationToken::new();
             let owner = owner::run(self.shared.clone(), partition, self.news.0.clone(), release.clone());
-            let task = tokio::spawn(owner.instrument(tracing::info_span!("owner", partition)));
-            self.owners.insert(partition, Owned { release, _task: AbortOnDropHandle::new(task) });
+            let task = self.shared.bus.spawn(owner.instrument(tracing::info_span!("owner", partition)));
+            self.owners.insert(partition, Owned { release, _task: task });
             self.lease.partitions.insert(partition, OwnerState::Loading);
             self.lease.last_took = sequence;
             self.renew_now();

@@ -26,7 +26,7 @@ impl Store {
         let Some(mut connection) = lock::try_take(&self.pool).await? else { return Ok(None) };
         // Planning for the values of each batch takes time in proportion to them, and finds the same plan.
         connection.execute("SET plan_cache_mode = force_generic_plan").await?;
-        migrate::applied_version(&mut connection).await?;
+        migrate::check_version(&mut connection).await?;
         Ok(Some(Writer {
             positions: positions::load(&mut connection).await?,
             slices: Slices::load(&mut connection).await?,

@@ -1,11 +1,12 @@
 //! An executor's decisions, with no I/O and no clock: what to claim, what may start, and what must stop.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cronjet_events::lease::{self, HEARTBEAT_INTERVAL};
 use cronjet_events::work::{Grant, Offer, Report};
 use cronjet_events::{AttemptId, Json, Outcome, Span, limits};
+use tokio::time::Instant;
 
 use crate::Failure;
 

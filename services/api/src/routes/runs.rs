@@ -5,7 +5,7 @@ use cronjet_store::RunFilter;
 
 use super::{PAGE_SIZE, Shared, paginate};
 use crate::Services;
-use crate::history::{Read, is_connected};
+use crate::history::Read;
 use crate::problem::Answer;
 use crate::request::{self, Query, RunPath};
 
@@ -25,7 +25,7 @@ pub(super) async fn show(State(services): Shared, RunPath(id): RunPath) -> Answe
 /// The streams that a list depends on. When in doubt, all the journals.
 async fn sources(services: &Services, filter: &RunFilter) -> Vec<Stream> {
     let app = match &filter.app {
-        Some(name) if is_connected(&services.bus) => services.catalog.app(name).await.ok().flatten(),
+        Some(name) if services.bus.broker().server().connected => services.catalog.app(name).await.ok().flatten(),
         _ => None,
     };
     let mut streams =

@@ -6,14 +6,13 @@ mod verdict;
 
 use std::time::Duration;
 
-use cronjet_bus::{Bus, Installation, Stream};
+use cronjet_bus::{Bus, Installation};
 use cronjet_events::Timestamp;
 use cronjet_events::api::{Durability, NatsStatus, PostgresStatus, Status};
-use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::history::{History, is_connected};
+use crate::history::History;
 use crate::problem::{Answer, Refusal};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(3);
@@ -60,7 +59,7 @@ impl Inspector {
         let problems = nats_failure.into_iter().chain(stored.as_ref().err()).cloned().collect();
         let nats = NatsStatus {
             reachable: timers.is_ok(),
-            version: self.bus.client().server_info().version,
+            version: self.bus.broker().server().version,
             durability: self.durability,
             replicas: self.installation.replicas,
         };
@@ -83,22 +82,11 @@ impl Inspector {
     /// Asks NATS a question, and gives the time by its clock from just before: ages measured against that are never
     /// too great, however slow the answer or wrong this machine's clock.
     async fn ask_nats<T>(&self, question: impl Future<Output = cronjet_bus::Result<T>>) -> Seen<(Timestamp, T)> {
-        if !is_connected(&self.bus) {
+        if !self.bus.broker().server().connected {
             return Err("NATS is out of reach, so nothing fires: check that it runs at NATS_URL".into());
         }
-        let exchange = async { (self.nats_clock().await.unwrap_or_else(Timestamp::now), question.await) };
+        let exchange = async { (self.bus.broker().clock().await, question.await) };
         let (now, answer) = timeout(ANSWER_WITHIN, exchange).await.map_err(|_| "NATS does not answer: check it")?;
-        Ok((now, answer.map_err(|error| error.to_string())?))
-    }
-
-    /// JetStream dates each description of a stream, but async-nats does not pass that on.
-    async fn nats_clock(&self) -> Option<Timestamp> {
-        #[derive(Deserialize)]
-        struct Description {
-            ts: Timestamp,
-        }
-        let subject = format!("$JS.API.STREAM.INFO.{}", self.bus.stream_name(Stream::Leases));
-        let reply = self.bus.client().request(subject, Default::default()).await.ok()?;
-        Some(serde_json::from_slice::<Description>(&reply.payload).ok()?.ts)
+        now.and_then(|now| Ok((now, answer?))).map_err(|error| error.to_string())
     }
 }

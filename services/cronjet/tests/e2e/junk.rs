@@ -1,6 +1,6 @@
 //! No message can crash or wedge a service.
 
-use cronjet_bus::{Bus, Stream};
+use cronjet_bus::{Bus, Message, Stream};
 use cronjet_client::RunStatus;
 use cronjet_client::api::PartitionState;
 use cronjet_events::work::Group;
@@ -70,7 +70,10 @@ async fn junk_on_every_subject_changes_nothing() {
     for subject in subjects(&bus, &app, process) {
         let inbox = bus.subjects().inbox(subject.contains(".claim.").then_some(&app)) + ".junk";
         for payload in payloads() {
-            bus.client().publish_with_reply(subject.clone(), inbox.clone(), payload.into()).await.unwrap();
+            bus.broker()
+                .publish(Message { subject: subject.clone(), reply: Some(inbox.clone()), payload: payload.into() })
+                .await
+                .unwrap();
         }
     }
     bus.state(Stream::Catalog).await.unwrap();
@@ -107,7 +110,7 @@ async fn a_journal_message_of_a_later_format_halts_only_its_partition_and_says_w
     server.process.end(Signal::SIGTERM).await;
     let bus = rig.bus().await;
     let last = bus.state(Stream::Journal(1)).await.unwrap().last;
-    bus.append(&cronjet_bus::Append::new(1, last, r#"{"type":"batch","format":2}"#.into())).await.unwrap();
+    bus.append(&bus.prepare_append(1, last, r#"{"type":"batch","format":2}"#.into())).await.unwrap();
 
     let server = rig.serve(&[]).await;
     let cause = eventually("one partition halts and the others fire", async || {

@@ -63,7 +63,7 @@ async fn a_jump_with_no_snapshot_leaves_no_run_open_for_ever() {
     rig.append([started(2, 1), succeeded(2), created(3)]).await;
     save_snapshot(&rig, stale, 1).await;
     let delete = format!("$JS.API.STREAM.MSG.DELETE.{}", rig.bus.stream_name(JOURNAL));
-    rig.bus.client().request(delete, format!(r#"{{"seq":{missing}}}"#).into()).await.unwrap();
+    rig.bus.ask(delete, format!(r#"{{"seq":{missing}}}"#).into()).await.unwrap();
 
     let projector = rig.project();
     rig.caught_up(JOURNAL).await;

@@ -23,7 +23,7 @@ async fn a_recreated_stream_stops_it() {
     let projector = rig.project();
     rig.after([created(1)], 1).await;
     let name = rig.bus.stream_name(JOURNAL);
-    rig.bus.client().request(format!("$JS.API.STREAM.DELETE.{name}"), "".into()).await.unwrap();
+    rig.bus.ask(format!("$JS.API.STREAM.DELETE.{name}"), "".into()).await.unwrap();
     rig.bus.provision(Provision::default()).await.unwrap();
     assert!(matches!(projector.failure().await, Error::Recreated { stream, .. } if stream == name));
     assert!(matches!(rig.project().failure().await, Error::Recreated { .. }));

@@ -8,7 +8,7 @@ use crate::rig::{JOURNAL, Rig};
 /// Spreads each run over two messages, with a plea to commit in between.
 async fn run_all(rig: &Rig, runs: Range<u64>) {
     rig.append(runs.clone().map(created)).await;
-    rig.bus.client().publish(rig.bus.subjects().flush(), "".into()).await.unwrap();
+    rig.bus.tell(rig.bus.subjects().flush(), Vec::new()).await;
     rig.append(runs.flat_map(|run| [started(run, 1), succeeded(run)])).await;
 }
 

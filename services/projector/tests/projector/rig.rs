@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cronjet_bus::{Append, Appended, Bus, Connection, Installation, Provision, Stream};
+use cronjet_bus::{Appended, Bus, Connection, Installation, Provision, Stream};
 use cronjet_events::api::RunDetail;
 use cronjet_events::journal::{Batch, Event};
 use cronjet_events::{Partition, RunStatus, Timestamp, lines};
@@ -72,7 +72,7 @@ impl Rig {
 
     pub(crate) async fn append_bytes(&self, partition: Partition, payload: Vec<u8>) -> u64 {
         let last = self.last(Stream::Journal(partition)).await;
-        let append = Append::new(partition, last, payload.into());
+        let append = self.bus.prepare_append(partition, last, payload.into());
         assert_eq!(
             eventually("NATS takes a message", async || self.bus.append(&append).await.ok()).await,
             Appended::Ours

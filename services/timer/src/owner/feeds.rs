@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_bus::{Bus, Error, ExecutorPresence, Message, Result, Stored, Stream, Subscriber, read_catalog};
+use cronjet_bus::{Bus, Error, ExecutorPresence, Message, Result, Stored, Stream, read_catalog};
 use cronjet_engine::{Engine, Input, ReplyTo};
 use cronjet_events::catalog::Entity;
 use cronjet_events::command::{ReplyLine, RequestLine, Unreadable};
@@ -12,10 +12,9 @@ use cronjet_events::lease::EXECUTOR_SILENCE;
 use cronjet_events::work::{ClaimLine, ReportLine};
 use cronjet_events::{AppName, Partition, Subjects, limits, lines};
 use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use tokio::sync::{mpsc, watch};
-use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
 use crate::Shared;
 
@@ -33,7 +32,7 @@ pub(super) struct Feeds {
     heartbeats_read: watch::Receiver<u64>,
     reports_read: watch::Receiver<u64>,
     catching_up: Option<AbortOnDropHandle<()>>,
-    _tasks: JoinSet<()>,
+    _tasks: [AbortOnDropHandle<()>; 5],
 }
 
 #[derive(Clone)]
@@ -49,16 +48,15 @@ impl Feeds {
         let feed = Feed { shared: shared.clone(), partition, inputs: sender };
         let (heartbeats, reports) = (watch::channel(0), watch::channel(after.reports));
         let (bus, subjects) = (&shared.bus, shared.bus.subjects());
-        let mut tasks = JoinSet::new();
-        tasks.spawn(feed.clone().catalog(after.catalog).in_current_span());
-        tasks.spawn(feed.clone().reports(reports.0).in_current_span());
-        tasks.spawn(feed.clone().heartbeats(heartbeats.0).in_current_span());
-        tasks.spawn(
-            feed.clone().requests(bus.subscribe(subjects.command(partition)).await?, read_commands).in_current_span(),
-        );
-        tasks.spawn(
-            feed.clone().requests(bus.subscribe(subjects.claim("*", partition)).await?, read_claim).in_current_span(),
-        );
+        let commands = bus.subscribe(subjects.command(partition)).await?;
+        let claims = bus.subscribe(subjects.claim("*", partition)).await?;
+        let tasks = [
+            bus.spawn(feed.clone().catalog(after.catalog)),
+            bus.spawn(feed.clone().reports(reports.0)),
+            bus.spawn(feed.clone().heartbeats(heartbeats.0)),
+            bus.spawn(feed.clone().requests(commands, read_commands)),
+            bus.spawn(feed.clone().requests(claims, read_claim)),
+        ];
         Ok(Self {
             feed,
             inputs,
@@ -103,8 +101,8 @@ impl Feeds {
             feed.send(Ok(vec![Input::CaughtUp(as_of)])).await;
             Some(())
         };
-        let task = tokio::spawn(async move { drop(tokio::time::timeout(CATCH_UP_PATIENCE, catch_up).await) });
-        self.catching_up = Some(AbortOnDropHandle::new(task));
+        let task = async move { drop(tokio::time::timeout(CATCH_UP_PATIENCE, catch_up).await) };
+        self.catching_up = Some(self.feed.bus().spawn(task));
     }
 }
 
@@ -161,7 +159,11 @@ impl Feed {
         }
     }
 
-    async fn requests(self, mut requests: Subscriber, read: fn(&Subjects, &Message) -> Result<Vec<Input>, Refusal>) {
+    async fn requests(
+        self,
+        mut requests: BoxStream<'static, Message>,
+        read: fn(&Subjects, &Message) -> Result<Vec<Input>, Refusal>,
+    ) {
         while let Some(request) = requests.next().await {
             match read(self.bus().subjects(), &request) {
                 Ok(inputs) => self.send(Ok(inputs)).await,

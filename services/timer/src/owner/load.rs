@@ -33,28 +33,18 @@ pub(super) async fn load(shared: &Shared, partition: Partition) -> Result<Loaded
         check_not_rewound(bus, stream, covered, bus.state(stream).await?.last)?;
     }
     let (node, now) = (shared.node, shared.clock.now());
-    let engine = off_thread(move || Engine::new(partition, node, state, input_ends, now)).await;
+    let engine = bus.compute(move || Engine::new(partition, node, state, input_ends, now)).await;
     Ok(Loaded { engine, sequence, tail_bytes, snapshot_bytes })
-}
-
-/// Long computations must not hold up the renewal of the node's lease.
-pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(value) => value,
-        Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
-        Err(_runtime_is_shutting_down) => std::future::pending().await,
-    }
 }
 
 async fn restore(bus: &Bus, partition: Partition) -> Result<(State, u64, usize)> {
     for stored in bus.snapshots(partition).await? {
         let what = format!("the snapshot of partition {partition} at {}", stored.sequence);
         let restored = match bus.load_snapshot(&stored).await {
-            Ok(snapshot) => {
-                off_thread(move || Ok((State::restore(&snapshot.payload)?, snapshot.sequence, snapshot.payload.len())))
-                    .await
-                    .map_err(|cause| Error::Unreadable { what, cause })
-            }
+            Ok(snapshot) => bus
+                .compute(move || Ok((State::restore(&snapshot.payload)?, snapshot.sequence, snapshot.payload.len())))
+                .await
+                .map_err(|cause| Error::Unreadable { what, cause }),
             Err(error) => Err(error),
         };
         match restored {

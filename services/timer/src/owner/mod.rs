@@ -12,7 +12,6 @@ use std::time::Duration;
 use cronjet_bus::{Append, Appended, Result};
 use cronjet_engine::Engine;
 use cronjet_events::Partition;
-use cronjet_events::limits::MESSAGE_BYTES;
 use cronjet_events::node::{OwnerState, RENEWAL_INTERVAL};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::sleep;
@@ -68,6 +67,7 @@ pub(crate) async fn run(
         }
     };
     tokio::select! {
+        biased;
         () = work => {}
         () = async { release.cancelled().await; sleep(RELEASE_GRACE).await } => {}
     }
@@ -83,10 +83,11 @@ async fn own(shared: &Arc<Shared>, announcer: &Announcer, release: &Cancellation
 
     while !release.is_cancelled() {
         feeds.pass_waiting(&mut engine)?;
-        let decision = engine.decide(shared.clock.now(), MESSAGE_BYTES);
+        let decision = engine.decide(shared.clock.now(), shared.journals.message_bytes);
         let bytes = decision.message.as_ref().map(Vec::len);
         if let Some(message) = decision.message {
-            if append(shared, Append::new(partition, sequence, message.into())).await == Appended::Theirs {
+            if append(shared, shared.bus.prepare_append(partition, sequence, message.into())).await == Appended::Theirs
+            {
                 tracing::warn!(sequence, "another writer is in the journal, so this owner's state is stale");
                 return Ok(());
             }
@@ -131,6 +132,7 @@ async fn idle(shared: &Shared, engine: &mut Engine, feeds: &mut Feeds, release: 
         return Ok(());
     }
     tokio::select! {
+        biased;
         passed = feeds.pass_next(engine) => passed,
         () = sleep(wait) => Ok(()),
         () = release.cancelled() => Ok(()),

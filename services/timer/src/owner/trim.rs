@@ -9,11 +9,11 @@ use crate::Shared;
 pub(super) async fn trim(shared: &Shared, partition: Partition, snapshot: u64) -> Result<()> {
     let (bus, stream) = (&shared.bus, Stream::Journal(partition));
     let journal = bus.state(stream).await?;
-    let cutoff = shared.clock.now().wall - shared.retention.max_age;
+    let cutoff = shared.clock.now().wall - shared.journals.max_age;
     let aged =
         if journal.first_time < cutoff { last_before(bus, stream, cutoff, journal.first, snapshot).await? } else { 0 };
     let projected = bus.projected(partition).await?;
-    let through = choose(&journal, shared.retention.max_bytes, aged, projected).min(snapshot);
+    let through = choose(&journal, shared.journals.max_bytes, aged, projected).min(snapshot);
     if through < journal.first {
         return Ok(());
     }

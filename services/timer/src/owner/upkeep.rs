@@ -1,17 +1,16 @@
 //! Keeps the streams bounded, off the deciding task: snapshots, trims, and the removal of journaled reports.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cronjet_bus::{Result, Snapshot, Stream};
 use cronjet_engine::{Capture, State};
 use cronjet_events::Partition;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
-use super::load::off_thread;
 use super::trim::trim;
 use crate::Shared;
 
@@ -35,7 +34,7 @@ pub(super) struct Upkeep {
 impl Upkeep {
     pub(super) fn start(shared: &Arc<Shared>, partition: Partition, tail_bytes: usize, snapshot_bytes: usize) -> Self {
         let (journaled_reports, journaled) = watch::channel(0);
-        let purging = tokio::spawn(purge_reports(shared.clone(), partition, journaled).in_current_span());
+        let purging = shared.bus.spawn(purge_reports(shared.clone(), partition, journaled));
         Self {
             shared: shared.clone(),
             partition,
@@ -44,7 +43,7 @@ impl Upkeep {
             last_snapshot: Instant::now(),
             saving: None,
             journaled_reports,
-            _purging: AbortOnDropHandle::new(purging),
+            _purging: purging,
         }
     }
 
@@ -59,14 +58,14 @@ impl Upkeep {
                 save(self.shared.clone(), self.partition, sequence, state.capture(), self.snapshot_bytes.clone());
             let save =
                 async { drop(save.await.inspect_err(|error| tracing::warn!(%error, "no snapshot or trim this time"))) };
-            self.saving = Some(tokio::spawn(save.in_current_span()));
+            self.saving = Some(self.shared.bus.spawn(save).detach());
         }
     }
 
     fn snapshot_is_due(&self) -> bool {
         // Only what two snapshots cover can be trimmed, so a small journal needs them sooner. A large state needs them
         // later, or writing it would outweigh the journal.
-        let share_of_cap = usize::try_from(self.shared.retention.max_bytes / 4).unwrap_or(usize::MAX);
+        let share_of_cap = usize::try_from(self.shared.journals.max_bytes / 4).unwrap_or(usize::MAX);
         let enough = TAIL_BYTES.min(share_of_cap).max(2 * *self.snapshot_bytes.borrow());
         self.tail_bytes >= enough || self.last_snapshot.elapsed() >= SNAPSHOT_INTERVAL
     }
@@ -79,7 +78,7 @@ async fn save(
     capture: Capture,
     size: watch::Sender<usize>,
 ) -> Result<()> {
-    let payload = off_thread(|| capture.encode()).await;
+    let payload = shared.bus.compute(|| capture.encode()).await;
     let bytes = payload.len();
     size.send_replace(bytes);
     let older = shared.bus.save_snapshot(partition, Snapshot { sequence, payload }).await?;

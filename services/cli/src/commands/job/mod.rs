@@ -42,7 +42,7 @@ enum Verb {
     },
     /// Start a job's schedules again
     Resume(Target),
-    /// Delete a job, and cancel its unfinished runs
+    /// Delete a job, and cancel its runs that have not started
     Delete(Target),
     /// List the changes to a job, newest first
     History(Target),

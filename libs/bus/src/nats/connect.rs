@@ -1,14 +1,16 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::{ConnectOptions, Event, ServerAddr, jetstream};
 use cronjet_events::{AppName, Prefix, Subjects};
 use percent_encoding::percent_decode_str;
 
+use super::Nats;
 use crate::error::Doing;
-use crate::{Bus, Error, Result};
+use crate::{Bus, Error, RealMachine, Result};
 
 /// How long NATS may take to answer before the caller hears of it.
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Where an installation is.
 #[derive(Clone)]
@@ -47,7 +49,7 @@ impl Bus {
             .await
             .doing(format_args!("be reached at {}:{}", servers[0].host(), servers[0].port()))?;
         let jetstream = jetstream::ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
-        Ok(Self { client, jetstream, subjects })
+        Ok(Self::new(Arc::new(Nats { client, jetstream, subjects: subjects.clone() }), Arc::new(RealMachine), subjects))
     }
 }
 

@@ -3,7 +3,6 @@
 //! async-nats's own iterators read ahead, which an executor with no free slot must not; they need seconds to notice a
 //! restarted server; and they take a stored message with a status line for a word from the server.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::pull::BatchConfig;
@@ -11,16 +10,17 @@ use async_nats::{Message, StatusCode, Subscriber};
 use futures_util::StreamExt;
 use tokio::time::{Instant, timeout};
 
-use crate::connect::TIMEOUT;
+use super::Nats;
+use super::connect::TIMEOUT;
 use crate::error::Doing;
-use crate::{Bus, Error, Result, Stream};
+use crate::{Error, Result, Stream};
 
 const EXPIRY: Duration = Duration::from_secs(2);
 const RECONNECT_CHECK: Duration = Duration::from_millis(250);
 const MAX_BYTES: usize = 8 << 20;
 
-pub(crate) struct Puller {
-    bus: Bus,
+pub(super) struct Puller {
+    nats: Nats,
     consumer: String,
     next_subject: String,
     inbox: String,
@@ -37,13 +37,13 @@ struct Request {
 }
 
 impl Puller {
-    pub(crate) async fn bind(bus: &Bus, stream: Stream, consumer: &str) -> Result<Self> {
-        let inbox = bus.client.new_inbox();
+    pub(super) async fn bind(nats: &Nats, stream: Stream, consumer: &str) -> Result<Self> {
+        let inbox = nats.client.new_inbox();
         Ok(Self {
-            bus: bus.clone(),
+            nats: nats.clone(),
             consumer: consumer.into(),
-            next_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", bus.stream_name(stream)),
-            deliveries: bus.subscribe(format!("{inbox}.*")).await?,
+            next_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", nats.name(stream)),
+            deliveries: nats.client.subscribe(format!("{inbox}.*")).await.doing("subscribe")?,
             inbox,
             requests: 0,
             open: None,
@@ -52,7 +52,7 @@ impl Puller {
 
     /// The next delivery, asking for `batch` of them if no request is open. An error means that the consumer is gone
     /// or did not answer.
-    pub(crate) async fn next(&mut self, batch: usize) -> Result<Message> {
+    pub(super) async fn next(&mut self, batch: usize) -> Result<Message> {
         loop {
             let mut request = match self.open.take() {
                 Some(request) => request,
@@ -73,7 +73,7 @@ impl Puller {
                 },
                 Ok(Some(_of_an_earlier_request)) => {}
                 Ok(None) => return Err(self.failed("the connection is closed")),
-                Err(_) if request.connection != self.bus.connections() => return Err(self.failed("NATS reconnected")),
+                Err(_) if request.connection != self.nats.connections() => return Err(self.failed("NATS reconnected")),
                 Err(_) if Instant::now() > request.overdue => return Err(self.failed("no answer")),
                 Err(_) => {}
             }
@@ -86,8 +86,8 @@ impl Puller {
         let reply = format!("{}.{}", self.inbox, self.requests);
         let body = BatchConfig { batch, expires: Some(EXPIRY), max_bytes: MAX_BYTES, ..BatchConfig::default() };
         let body = serde_json::to_vec(&body).expect("a pull request encodes");
-        let connection = self.bus.connections();
-        self.bus
+        let connection = self.nats.connections();
+        self.nats
             .client
             .publish_with_reply(self.next_subject.clone(), reply.clone(), body.into())
             .await
@@ -97,12 +97,5 @@ impl Puller {
 
     fn failed(&self, cause: &str) -> Error {
         Error::unavailable(format_args!("pull from the consumer {}", self.consumer), cause)
-    }
-}
-
-impl Bus {
-    /// How often the connection has been made. When it rises, what NATS held in memory may be gone.
-    pub fn connections(&self) -> u64 {
-        self.client.statistics().connects.load(Ordering::Relaxed)
     }
 }
