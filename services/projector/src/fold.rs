@@ -36,7 +36,16 @@ pub(crate) fn logs(changes: &mut Changes, message: &Stored) {
     changes.logs.extend(runs.into_iter().map(|run| LogMention { run, sequence: message.sequence, app: app.clone() }));
 }
 
-pub(crate) fn event(changes: &mut Changes, partition: Partition, event: Event) {
+/// Folds the events of one journal message into `batch`.
+///
+/// A message that is `covered_by_snapshot` adds only to history, because the snapshot has already given the open runs.
+pub fn fold_journal(batch: &mut Changes, partition: Partition, events: Vec<Event>, covered_by_snapshot: bool) {
+    for next in events {
+        if covered_by_snapshot { history(batch, next) } else { event(batch, partition, next) }
+    }
+}
+
+fn event(changes: &mut Changes, partition: Partition, event: Event) {
     match event {
         Event::RunCreated(created) => {
             let run = OpenedRun { partition, head: created.run, progress: Progress::to(created.status) };
@@ -60,7 +69,7 @@ pub(crate) fn event(changes: &mut Changes, partition: Partition, event: Event) {
 }
 
 /// Takes only what an event adds to history, and leaves the open runs alone.
-pub(crate) fn history(changes: &mut Changes, event: Event) {
+fn history(changes: &mut Changes, event: Event) {
     match event {
         Event::RunFinished(finished) => changes.finished.push(finished),
         Event::AttemptEnded(ended) => changes.attempts.push(ended),

@@ -18,6 +18,8 @@ use std::time::Duration;
 use cronjet_bus::{Bus, Installation};
 use cronjet_store::Store;
 pub use error::Error;
+pub use fold::fold_journal;
+pub use restore::read_snapshot;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 

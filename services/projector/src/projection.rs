@@ -91,12 +91,8 @@ impl<'a> Projection<'a> {
         let Source { stream, position, .. } = self.sources[source];
         match stream {
             Stream::Journal(partition) => {
-                let events = read_journal(message)?.into_iter().flatten();
-                if message.sequence <= position.snapshot_sequence {
-                    events.for_each(|event| fold::history(&mut self.batch, event));
-                } else {
-                    events.for_each(|event| fold::event(&mut self.batch, partition, event));
-                }
+                let events = read_journal(message)?.unwrap_or_default();
+                fold::fold_journal(&mut self.batch, partition, events, message.sequence <= position.snapshot_sequence);
             }
             Stream::Catalog => {
                 if let Some(entry) = read_catalog(self.bus.subjects(), message)? {

@@ -26,8 +26,9 @@ pub(crate) async fn from_snapshot(bus: &Bus, partition: Partition, missing: u64)
             }
         };
         let what = format!("the snapshot of partition {partition} at {}", snapshot.sequence);
-        match bus.compute(move || read(partition, &snapshot)).await {
-            Ok(restored) => return Ok(Some(restored)),
+        let sequence = snapshot.sequence;
+        match bus.compute(move || read_snapshot(partition, &snapshot)).await {
+            Ok(changes) => return Ok(Some(Restored { sequence, changes })),
             Err(cause @ StoredError::Foreign(_)) => tracing::warn!(%cause, "passing over {what}"),
             Err(cause) => return Err(Error::Unreadable { what, cause }),
         }
@@ -35,7 +36,8 @@ pub(crate) async fn from_snapshot(bus: &Bus, partition: Partition, missing: u64)
     trouble.map_or(Ok(None), Err)
 }
 
-fn read(partition: Partition, snapshot: &Snapshot) -> Result<Restored, StoredError> {
+/// The open runs, and the ranges of skips still growing, that a snapshot holds.
+pub fn read_snapshot(partition: Partition, snapshot: &Snapshot) -> Result<Changes, StoredError> {
     let mut changes = Changes::default();
     for line in snapshot::decode(&snapshot.payload)? {
         match line? {
@@ -47,7 +49,7 @@ fn read(partition: Partition, snapshot: &Snapshot) -> Result<Restored, StoredErr
             SnapshotLine::Head(_) | SnapshotLine::Version(_) | SnapshotLine::Command(_) | SnapshotLine::Key(_) => {}
         }
     }
-    Ok(Restored { sequence: snapshot.sequence, changes })
+    Ok(changes)
 }
 
 fn row(partition: Partition, open: &OpenRun) -> OpenedRun {
