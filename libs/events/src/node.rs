@@ -49,6 +49,6 @@ pub enum OwnerState {
     Loading,
     /// It fires jobs.
     Firing,
-    /// It cannot go on, for this reason, and tries again from time to time.
+    /// It does not fire, or not in time, for this reason. It keeps trying.
     Halted(String),
 }

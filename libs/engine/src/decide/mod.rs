@@ -93,6 +93,11 @@ impl Engine {
         self.covers.catalog >= self.start_after.catalog && self.covers.reports >= self.start_after.reports
     }
 
+    /// How long the oldest instant that has not fired has been due.
+    pub fn behind(&self, now: Now) -> Duration {
+        self.agenda.earliest().map_or(Duration::ZERO, |(due, _)| now.wall.since(due))
+    }
+
     /// How many inputs wait for a decision.
     pub fn waiting_inputs(&self) -> usize {
         self.inbox.len()

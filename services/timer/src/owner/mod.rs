@@ -10,11 +10,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cronjet_bus::{Append, Appended, Result};
-use cronjet_engine::Engine;
-use cronjet_events::Partition;
+use cronjet_engine::{Engine, Now};
 use cronjet_events::node::{OwnerState, RENEWAL_INTERVAL};
+use cronjet_events::{Partition, Span};
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::feeds::Feeds;
@@ -25,6 +25,9 @@ use crate::Shared;
 const RELEASE_GRACE: Duration = Duration::from_millis(500);
 const APPEND_RETRY: Duration = Duration::from_millis(50);
 const LOAD_RETRY: Duration = Duration::from_millis(200);
+/// An append that fails for this long, or a schedule that is this far behind, means that the partition is not firing.
+const STUCK_AFTER: Duration = Duration::from_secs(3);
+const BEHIND_AFTER: Duration = Duration::from_secs(10);
 const HALT_RETRY: Duration = Duration::from_secs(5);
 
 /// What an owner tells its node. With no state, it has let the partition go.
@@ -37,17 +40,27 @@ pub(crate) struct News {
 struct Announcer {
     partition: Partition,
     news: UnboundedSender<News>,
+    state: OwnerState,
 }
 
 impl Announcer {
-    fn announce(&self, state: Option<OwnerState>) {
-        self.news.send(News { partition: self.partition, state }).ok();
+    fn announce(&mut self, state: OwnerState) {
+        if state == self.state {
+            return;
+        }
+        match &state {
+            OwnerState::Loading => tracing::info!("loading"),
+            OwnerState::Firing => tracing::info!("firing"),
+            OwnerState::Halted(cause) => tracing::error!(cause, "the partition is not firing"),
+        }
+        self.state = state.clone();
+        self.news.send(News { partition: self.partition, state: Some(state) }).ok();
     }
 }
 
 impl Drop for Announcer {
     fn drop(&mut self) {
-        self.announce(None);
+        self.news.send(News { partition: self.partition, state: None }).ok();
     }
 }
 
@@ -58,11 +71,10 @@ pub(crate) async fn run(
     news: UnboundedSender<News>,
     release: CancellationToken,
 ) {
-    let announcer = Announcer { partition, news };
+    let mut announcer = Announcer { partition, news, state: OwnerState::Loading };
     let work = async {
-        while let Err(error) = own(&shared, &announcer, &release).await {
-            tracing::error!(%error, "the partition is not firing");
-            announcer.announce(Some(OwnerState::Halted(error.to_string())));
+        while let Err(error) = own(&shared, &mut announcer, &release).await {
+            announcer.announce(OwnerState::Halted(error.to_string()));
             sleep(if error.is_passing() { LOAD_RETRY } else { HALT_RETRY }).await;
         }
     };
@@ -73,21 +85,20 @@ pub(crate) async fn run(
     }
 }
 
-async fn own(shared: &Arc<Shared>, announcer: &Announcer, release: &CancellationToken) -> Result<()> {
+async fn own(shared: &Arc<Shared>, announcer: &mut Announcer, release: &CancellationToken) -> Result<()> {
     let partition = announcer.partition;
     let Some(loaded) = release.run_until_cancelled(load::load(shared, partition)).await else { return Ok(()) };
     let load::Loaded { mut engine, mut sequence, tail_bytes, snapshot_bytes } = loaded?;
     let mut feeds = Feeds::open(shared, partition, engine.state().covers()).await?;
     let mut upkeep = Upkeep::start(shared, partition, tail_bytes, snapshot_bytes);
-    let mut firing = false;
 
     while !release.is_cancelled() {
         feeds.pass_waiting(&mut engine)?;
         let decision = engine.decide(shared.clock.now(), shared.journals.message_bytes);
         let bytes = decision.message.as_ref().map(Vec::len);
         if let Some(message) = decision.message {
-            if append(shared, shared.bus.prepare_append(partition, sequence, message.into())).await == Appended::Theirs
-            {
+            let message = shared.bus.prepare_append(partition, sequence, message.into());
+            if append(shared, &message, announcer).await == Appended::Theirs {
                 tracing::warn!(sequence, "another writer is in the journal, so this owner's state is stale");
                 return Ok(());
             }
@@ -98,27 +109,31 @@ async fn own(shared: &Arc<Shared>, announcer: &Announcer, release: &Cancellation
         if let Some(bytes) = bytes {
             upkeep.appended(sequence, bytes, engine.state());
         }
-        if !firing && engine.is_firing() {
-            firing = true;
-            tracing::info!(sequence, "firing");
-            announcer.announce(Some(OwnerState::Firing));
-        }
+        announcer.announce(health(&engine, shared.clock.now()));
         idle(shared, &mut engine, &mut feeds, release).await?;
     }
     tracing::info!(sequence, "handing over");
     Ok(())
 }
 
+fn health(engine: &Engine, now: Now) -> OwnerState {
+    if !engine.is_firing() {
+        OwnerState::Loading
+    } else if engine.behind(now) >= BEHIND_AFTER {
+        OwnerState::Halted(format!("it is over {} behind its schedules, and catching up", Span::from(BEHIND_AFTER)))
+    } else {
+        OwnerState::Firing
+    }
+}
+
 /// Sends the same message until its sequence is filled, by it or by another.
-async fn append(shared: &Shared, append: Append) -> Appended {
-    let mut warned = false;
+async fn append(shared: &Shared, append: &Append, announcer: &mut Announcer) -> Appended {
+    let began = Instant::now();
     loop {
-        match shared.bus.append(&append).await {
+        match shared.bus.append(append).await {
             Ok(appended) => return appended,
-            Err(error) if !std::mem::replace(&mut warned, true) => {
-                tracing::warn!(%error, "firing waits for the journal")
-            }
-            Err(_) => {}
+            Err(error) if began.elapsed() >= STUCK_AFTER => announcer.announce(OwnerState::Halted(error.to_string())),
+            Err(error) => tracing::debug!(%error, "repeating an append"),
         }
         sleep(APPEND_RETRY).await;
     }
