@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Executor};
+use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
 
+use crate::error::NO_SUCH_DATABASE;
 use crate::{Error, Result, Store};
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,6 +25,24 @@ impl Store {
             .after_connect(|connection, _| Box::pin(async { connection.execute(SESSION_SETTINGS).await.map(drop) }))
             .connect_lazy_with(parse_url(url)?);
         Ok(Self { pool })
+    }
+
+    /// Creates the database if its server has none of that name, and says whether it did.
+    pub async fn create_database(&self) -> Result<bool> {
+        match self.pool.acquire().await {
+            Err(sqlx::Error::Database(refusal)) if refusal.code().as_deref() == Some(NO_SUCH_DATABASE) => {}
+            other => return Ok(other.map(|_| false)?),
+        }
+        let options = self.pool.connect_options();
+        let name = options.get_database().unwrap_or(options.get_username()).replace('"', "\"\"");
+        let create = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
+        let creating = async {
+            let mut neighbour = PgConnectOptions::clone(&options).database("template1").connect().await?;
+            neighbour.execute(AssertSqlSafe(create.as_str())).await
+        };
+        creating.await.map(|_| true).map_err(|cause| {
+            Error::Unfit(format!("the database does not exist, and cannot be created ({cause}): run `{create}`"))
+        })
     }
 }
 

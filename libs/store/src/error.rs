@@ -1,5 +1,7 @@
 use sqlx::migrate::MigrateError;
 
+pub(crate) const NO_SUCH_DATABASE: &str = "3D000";
+
 /// The result of talking to Postgres.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,7 +12,7 @@ pub enum Error {
     #[error("Postgres is unavailable: {0}")]
     Unavailable(String),
     /// The tables are not there until a projector has migrated the database.
-    #[error("the database has no Cronjet tables yet: a projector creates them when it starts")]
+    #[error("the database lacks Cronjet's tables: a projector creates the first ones, and `cronjet rebuild` lost ones")]
     NotMigrated,
     /// The URL or the database does not suit Cronjet. Only an operator can mend that.
     #[error("{0}")]
@@ -58,9 +60,9 @@ impl From<MigrateError> for Error {
 
 fn from_code(sqlstate: &str, message: String) -> Error {
     /// Connection, rollback, resources, shutdown, a read-only standby and a missing database.
-    const PASSING: [&str; 6] = ["08", "40", "53", "57", "25006", "3D000"];
-    /// No such schema, table or type.
-    const MISSING: [&str; 3] = ["3F000", "42P01", "42704"];
+    const PASSING: [&str; 6] = ["08", "40", "53", "57", "25006", NO_SUCH_DATABASE];
+    /// No such schema, table, column or type.
+    const MISSING: [&str; 4] = ["3F000", "42P01", "42703", "42704"];
     if MISSING.contains(&sqlstate) {
         Error::NotMigrated
     } else if PASSING.iter().any(|class| sqlstate.starts_with(class)) {

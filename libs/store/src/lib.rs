@@ -10,8 +10,8 @@ mod read;
 mod write;
 
 pub use error::{Error, Result};
-pub use read::{Gap, JobRow, RunFilter};
-pub use write::{Changes, LogMention, OpenedRun, Position, Progress, Writer};
+pub use read::{Gap, JobRow, Mark, RunFilter};
+pub use write::{Changes, LogMention, OpenedRun, Position, Progress, Replay, Reset, Writer};
 
 /// A pool of connections to the read models. Clones share it.
 #[derive(Clone)]

@@ -69,13 +69,28 @@ impl History {
         streams: &[Stream],
         query: impl Future<Output = cronjet_store::Result<T>>,
     ) -> Answer<Read<T>> {
-        let stale = !self.catch_up(streams).await?;
-        Ok(Read { value: bounded(query).await?, stale })
+        let caught_up = self.catch_up(streams).await?;
+        let value = bounded(query).await?;
+        let Some(passes) = caught_up else { return Ok(Read { value, stale: true }) };
+        // A rebuild that began in between may have taken rows from under the query.
+        let marks = bounded(self.store.marks()).await?;
+        let stale = passes.iter().any(|(name, pass)| marks.get(name).is_none_or(|mark| mark.pass != *pass));
+        Ok(Read { value, stale })
     }
 
-    /// A run that exists. `also` names the other streams that Postgres must have caught up with.
-    pub(crate) async fn run(&self, id: RunId, also: &[Stream]) -> Answer<Read<RunDetail>> {
-        match self.read(&[&[self.journal_of(id)?], also].concat(), self.store.run(id)).await? {
+    /// A run that exists.
+    pub(crate) async fn run(&self, id: RunId) -> Answer<Read<RunDetail>> {
+        self.of_run(id, &[], self.store.run(id)).await
+    }
+
+    /// What `query` finds of a run that exists. `also` names the other streams that Postgres must have caught up with.
+    pub(crate) async fn of_run<T>(
+        &self,
+        id: RunId,
+        also: &[Stream],
+        query: impl Future<Output = cronjet_store::Result<Option<T>>>,
+    ) -> Answer<Read<T>> {
+        match self.read(&[&[self.journal_of(id)?], also].concat(), query).await? {
             Read { value: Some(value), stale } => Ok(Read { value, stale }),
             Read { stale: false, .. } => Err(Refusal::no_such_run(id)),
             Read { stale: true, .. } => Err(Refusal::unavailable(format!(
@@ -84,19 +99,23 @@ impl History {
         }
     }
 
-    async fn catch_up(&self, streams: &[Stream]) -> Answer<bool> {
+    /// The pass in which Postgres has caught up with each stream that holds anything, or `None` if it does not in time.
+    async fn catch_up(&self, streams: &[Stream]) -> Answer<Option<Vec<(String, u64)>>> {
         let deadline = Instant::now() + CATCH_UP_WITHIN;
-        let Ok(Some(targets)) = timeout_at(deadline, self.targets(streams)).await else { return Ok(false) };
+        let Ok(Some(targets)) = timeout_at(deadline, self.targets(streams)).await else { return Ok(None) };
         let mut pause = FIRST_POLL;
         loop {
-            let positions = bounded(self.store.positions()).await?;
-            if targets.iter().all(|(name, target)| positions.get(name).unwrap_or(&0) >= target) {
-                return Ok(true);
+            let marks = bounded(self.store.marks()).await?;
+            let reached = |(name, target): &(String, u64)| {
+                marks.get(name).filter(|mark| mark.sequence >= *target).map(|mark| (name.clone(), mark.pass))
+            };
+            if let Some(passes) = targets.iter().filter(|(_, target)| *target > 0).map(reached).collect() {
+                return Ok(Some(passes));
             }
             let plea = self.bus.tell(self.bus.subjects().flush(), Vec::new());
             if Instant::now() >= deadline || timeout_at(deadline, plea).await.is_err() {
                 tracing::debug!(?streams, "answering from a history that is behind");
-                return Ok(false);
+                return Ok(None);
             }
             sleep(pause).await;
             pause = (pause * 3 / 2).min(SLOWEST_POLL);
@@ -118,9 +137,8 @@ fn newest_held(state: &StreamState) -> u64 {
     if (1..=state.last).contains(&state.first) { state.last } else { 0 }
 }
 
-/// Saves waiting for a time-out when the answer is already known.
 /// Runs a query, which a frozen Postgres would otherwise hold for ever.
-pub(crate) async fn bounded<T>(query: impl Future<Output = cronjet_store::Result<T>>) -> Answer<T> {
+async fn bounded<T>(query: impl Future<Output = cronjet_store::Result<T>>) -> Answer<T> {
     let silence = |_| cronjet_store::Error::Unavailable("it did not answer in time".into());
     timeout(QUERY_WITHIN, query).await.map_err(silence).flatten().map_err(|error| {
         let code = if error.is_passing() { ProblemCode::Unavailable } else { ProblemCode::Internal };

@@ -4,6 +4,7 @@ mod dev;
 mod durability;
 mod executor;
 mod nats;
+mod rebuild;
 mod roles;
 mod serve;
 
@@ -18,6 +19,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// What is logged unless `CRONJET_LOG` says otherwise. The libraries' own notes repeat ours.
 const DEFAULT_LOG: &str = "warn,cronjet=info,async_nats=off,sqlx=error";
+/// For a command that reports in its own words.
+const QUIET_LOG: &str = "warn,async_nats=off,sqlx=error";
 
 /// A distributed job scheduler that loses no occurrence and doubles none.
 #[derive(Parser)]
@@ -35,6 +38,8 @@ enum Command {
     Serve(serve::Args),
     /// Run an app's command jobs on this machine
     Executor(executor::Args),
+    /// Restore Postgres from the streams
+    Rebuild(rebuild::Args),
     #[command(flatten)]
     Client(cronjet_cli::Command),
 }
@@ -49,8 +54,12 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     let mut runtime = match command {
         Command::Client(_) => tokio::runtime::Builder::new_current_thread(),
+        Command::Rebuild(_) => {
+            start_logging(QUIET_LOG)?;
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => {
-            start_logging()?;
+            start_logging(DEFAULT_LOG)?;
             tokio::runtime::Builder::new_multi_thread()
         }
     };
@@ -59,14 +68,15 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Dev(args) => dev::run(args).await?,
             Command::Serve(args) => serve::run(args).await?,
             Command::Executor(args) => executor::run(args).await?,
+            Command::Rebuild(args) => rebuild::run(args).await?,
             Command::Client(command) => return cronjet_cli::run(command).await,
         }
         Ok(ExitCode::SUCCESS)
     })
 }
 
-fn start_logging() -> anyhow::Result<()> {
-    let directives = std::env::var("CRONJET_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
+fn start_logging(default: &str) -> anyhow::Result<()> {
+    let directives = std::env::var("CRONJET_LOG").unwrap_or_else(|_| default.into());
     let filter =
         EnvFilter::try_new(directives).map_err(|cause| anyhow::anyhow!("CRONJET_LOG is no log filter: {cause}"))?;
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);

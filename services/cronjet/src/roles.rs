@@ -1,10 +1,11 @@
 //! Starts and stops the roles of one node, for `serve` and `dev` alike.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Context;
 use cronjet_api::{Api, Durability};
-use cronjet_bus::{Bus, Connection, Provision};
+use cronjet_bus::{Bus, Connection, Installation, Provision};
 use cronjet_store::Store;
 use cronjet_timer::Journals;
 use reqwest::Url;
@@ -13,6 +14,8 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::durability;
+
+const PROJECTOR_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub(crate) enum Role {
@@ -76,18 +79,7 @@ impl Roles {
             });
         }
         if let Some(store) = projector_store {
-            let projecting = cronjet_projector::run(connect().await?, installation, store, stop_rest.clone());
-            let beside_others = roles.len() > 1;
-            tasks.spawn(async move {
-                match projecting.await {
-                    // Firing never waits for history.
-                    Err(error) if beside_others => {
-                        tracing::error!(%error, "the projector has stopped; the other roles go on")
-                    }
-                    ended => ended?,
-                }
-                Ok(())
-            });
+            tasks.spawn(project(connect().await?, installation, store, stop_rest.clone(), roles.len() > 1));
         }
         if roles.contains(&Role::Timer) {
             let timer = cronjet_timer::run(bus, installation, settings.journals, stop_rest.clone());
@@ -118,5 +110,27 @@ impl Roles {
             ended??;
         }
         Ok(())
+    }
+}
+
+/// Firing never waits for history, so a projector `beside_others` does not end its node. It waits for a rebuild.
+async fn project(
+    bus: Bus,
+    installation: Installation,
+    store: Store,
+    stop: CancellationToken,
+    beside_others: bool,
+) -> anyhow::Result<()> {
+    let mut logged = String::new();
+    loop {
+        match cronjet_projector::run(bus.clone(), installation, store.clone(), stop.clone()).await {
+            Err(error) if beside_others => {
+                if std::mem::replace(&mut logged, error.to_string()) != logged {
+                    tracing::error!(%error, "the projector has stopped; the other roles go on");
+                }
+                stop.run_until_cancelled(tokio::time::sleep(PROJECTOR_RETRY)).await;
+            }
+            ended => return Ok(ended?),
+        }
     }
 }

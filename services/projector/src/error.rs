@@ -2,8 +2,7 @@ use cronjet_events::Timestamp;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-const REMEDY: &str = "point this node at the right NATS and database, or let it project the streams afresh with \
-                      `DROP SCHEMA cronjet CASCADE`, which discards the history that they no longer hold";
+const REMEDY: &str = "check that NATS_URL and DATABASE_URL belong together, and if so run `cronjet rebuild`";
 
 /// Why the projector stopped.
 #[derive(Debug, thiserror::Error)]

@@ -111,13 +111,17 @@ impl<'a> Projection<'a> {
         self.settle().await?;
         let Source { stream, position, .. } = self.sources[source];
         if let Stream::Journal(partition) = stream {
-            let gap = Gap { partition, first: position.sequence + 1, last: through, since: position.stored_at, until };
+            let first = position.sequence.max(position.kept_through) + 1;
+            let since = position.stored_at.filter(|_| first == position.sequence + 1);
+            let gap = Gap { partition, first, last: through, since, until };
             let restored = restore::from_snapshot(self.bus, partition, through).await?;
             let remedy = match restored {
                 Some(_) => "open runs come from a snapshot",
                 None => "with no snapshot, runs that were open show again when they finish",
             };
-            tracing::warn!(partition, gap.first, gap.last, "history is missing, as the journal was trimmed; {remedy}");
+            if first <= through {
+                tracing::warn!(partition, first, through, "history is missing, as the journal was trimmed; {remedy}");
+            }
             let restored = restored.unwrap_or_default();
             self.sources[source].position.snapshot_sequence = restored.sequence;
             self.batch = Changes { gaps: vec![gap], ..restored.changes };

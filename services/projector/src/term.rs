@@ -5,7 +5,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use cronjet_bus::{Bus, Installation, Stream};
-use cronjet_events::Timestamp;
 use cronjet_store::{Store, Writer};
 
 use crate::committer::{Committer, patiently};
@@ -33,8 +32,7 @@ pub(crate) async fn serve(bus: &Bus, installation: Installation, store: &Store) 
     let mut projection = Projection::new(bus, connection, sources, committer);
     for (source, state) in states.iter().enumerate() {
         if let Some(through) = projection.sources()[source].trimmed_through(state) {
-            let until = if through < state.last { state.first_time } else { Timestamp::now() };
-            projection.jump(source, through, until).await?;
+            projection.jump(source, through, source::held_since(state)).await?;
         }
     }
 

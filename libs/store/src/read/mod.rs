@@ -9,5 +9,5 @@ mod runs;
 
 pub use catalog::JobRow;
 pub(crate) use columns::Columns;
-pub use positions::Gap;
+pub use positions::{Gap, Mark};
 pub use runs::RunFilter;

@@ -22,16 +22,35 @@ pub struct Gap {
     pub until: Timestamp,
 }
 
+/// How far a stream is committed, for a reader who must notice a rebuild.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    /// The last sequence that is committed.
+    pub sequence: u64,
+    /// Changes whenever the stream is read from its start again.
+    pub pass: u64,
+}
+
 impl Store {
+    /// The mark of each stream, by its name in NATS.
+    pub async fn marks(&self) -> Result<HashMap<String, Mark>> {
+        let rows = sqlx::query("SELECT stream, sequence, pass FROM cronjet.positions").fetch_all(&self.pool).await?;
+        let read =
+            |row: &PgRow| Ok((row.try_get("stream")?, Mark { sequence: row.u64("sequence")?, pass: row.u64("pass")? }));
+        rows.iter().map(read).collect()
+    }
+
     /// The last sequence of each stream that is committed, by the stream's name in NATS.
     pub async fn positions(&self) -> Result<HashMap<String, u64>> {
-        let rows = sqlx::query("SELECT stream, sequence FROM cronjet.positions").fetch_all(&self.pool).await?;
-        rows.iter().map(|row| Ok((row.try_get("stream")?, row.u64("sequence")?))).collect()
+        Ok(self.marks().await?.into_iter().map(|(stream, mark)| (stream, mark.sequence)).collect())
     }
 
     /// Every gap, by partition and then oldest first.
     pub async fn gaps(&self) -> Result<Vec<Gap>> {
-        let query = sqlx::query("SELECT * FROM cronjet.gaps ORDER BY partition, first_sequence");
+        let query = sqlx::query(
+            "SELECT partition, first_sequence, last_sequence, since, until
+             FROM cronjet.gaps ORDER BY partition, first_sequence",
+        );
         query.fetch_all(&self.pool).await?.iter().map(read_gap).collect()
     }
 }

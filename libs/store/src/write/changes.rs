@@ -12,7 +12,7 @@ use crate::{Gap, JobRow, Position};
 pub struct Changes {
     /// Where these changes leave each stream that they come from, by its name.
     pub positions: HashMap<String, Position>,
-    /// Gaps to record. The stored open runs of their partitions are removed before anything else is written.
+    /// Gaps to record, unless they are empty. Either way, the stored open runs of their partitions are removed first.
     pub gaps: Vec<Gap>,
     /// New apps.
     pub apps: HashMap<AppName, AppRecord>,

@@ -8,6 +8,9 @@ mod lock;
 mod open_runs;
 mod partitions;
 mod positions;
+mod repair;
+mod reset;
+mod rewrite;
 mod skips;
 mod slices;
 mod values;
@@ -15,4 +18,5 @@ mod writer;
 
 pub use changes::{Changes, LogMention, OpenedRun, Progress};
 pub use positions::Position;
+pub use reset::{Replay, Reset};
 pub use writer::Writer;

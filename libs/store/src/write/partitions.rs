@@ -56,6 +56,13 @@ impl Partitions {
     }
 }
 
+/// The first id of the earliest day that ids cover whole, and how many ids a day has.
+pub(super) fn day_grid() -> (i64, i64) {
+    let day = day_of(RunId::from_bits(0)) + DAY;
+    let (first, next) = (RunId::first_at(day).get(), RunId::first_at(day + DAY).get());
+    (first, next - first)
+}
+
 fn day_of(id: RunId) -> Timestamp {
     let millis = id.time().millis();
     Timestamp::from_millis(millis - millis % DAY.as_millis() as i64)

@@ -19,6 +19,10 @@ pub struct Position {
     pub stored_at: Option<Timestamp>,
     /// In a journal, the open runs came from a snapshot at this sequence, so messages up to it add only history.
     pub snapshot_sequence: u64,
+    /// A rebuild kept the history of the messages up to this sequence, so it is no gap that they are gone.
+    pub kept_through: u64,
+    /// After a rebuild, the messages up to this sequence may have rows already, which they replace.
+    pub rewrite_through: u64,
 }
 
 pub(super) type Positions = HashMap<String, Position>;
@@ -30,21 +34,40 @@ pub(super) async fn load(connection: &mut PgConnection) -> Result<Positions> {
             sequence: row.u64("sequence")?,
             stored_at: row.maybe_time("stored_at")?,
             snapshot_sequence: row.u64("snapshot_sequence")?,
+            kept_through: row.u64("kept_through")?,
+            rewrite_through: row.u64("rewrite_through")?,
         };
         Ok((row.try_get("stream")?, position))
     };
     sqlx::query("SELECT * FROM cronjet.positions").fetch_all(connection).await?.iter().map(read).collect()
 }
 
-pub(super) async fn start(connection: &mut PgConnection, stream: &str, created_at: Timestamp) -> Result<Position> {
+impl Position {
+    pub(super) fn before_all(stream_created_at: Timestamp) -> Self {
+        Self {
+            stream_created_at,
+            sequence: 0,
+            stored_at: None,
+            snapshot_sequence: 0,
+            kept_through: 0,
+            rewrite_through: 0,
+        }
+    }
+}
+
+/// Stores a position from which nothing is read yet.
+pub(super) async fn start(connection: &mut PgConnection, stream: &str, position: Position) -> Result<()> {
     sqlx::query(
-        "INSERT INTO cronjet.positions (stream, stream_created_at, sequence, snapshot_sequence) VALUES ($1, $2, 0, 0)",
+        "INSERT INTO cronjet.positions (stream, stream_created_at, sequence, snapshot_sequence, kept_through, rewrite_through)
+         VALUES ($1, $2, 0, 0, $3, $4)",
     )
     .bind(stream)
-    .bind(instant(created_at))
+    .bind(instant(position.stream_created_at))
+    .bind(position.kept_through.cast_signed())
+    .bind(position.rewrite_through.cast_signed())
     .execute(connection)
     .await?;
-    Ok(Position { stream_created_at: created_at, sequence: 0, stored_at: None, snapshot_sequence: 0 })
+    Ok(())
 }
 
 /// Moves each stream in `to`, provided that it still stands as in `from`.
@@ -68,8 +91,12 @@ pub(super) async fn advance(connection: &mut PgConnection, from: &Positions, to:
 }
 
 pub(super) async fn record_gap(connection: &mut PgConnection, gap: &Gap) -> Result<()> {
+    if gap.first > gap.last {
+        return Ok(());
+    }
     sqlx::query(
-        "INSERT INTO cronjet.gaps (partition, first_sequence, last_sequence, since, until) VALUES ($1, $2, $3, $4, $5)",
+        "INSERT INTO cronjet.gaps (partition, first_sequence, last_sequence, since, until) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (partition, first_sequence) DO UPDATE SET last_sequence = $3, until = $5",
     )
     .bind(i16::from(gap.partition))
     .bind(gap.first.cast_signed())

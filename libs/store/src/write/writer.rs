@@ -6,7 +6,7 @@ use sqlx::{Connection, Executor, PgConnection};
 use super::partitions::Partitions;
 use super::positions::{self, Positions};
 use super::slices::Slices;
-use super::{catalog, history, lock, open_runs, skips};
+use super::{catalog, history, lock, open_runs, rewrite, skips};
 use crate::{Changes, Error, Position, Result, Store, migrate};
 
 /// The sole right to write the read models, held until it is dropped.
@@ -46,7 +46,8 @@ impl Writer {
         if let Some(position) = self.positions.get(stream) {
             return Ok(*position);
         }
-        let position = positions::start(&mut self.connection, stream, created_at).await?;
+        let position = Position::before_all(created_at);
+        positions::start(&mut self.connection, stream, position).await?;
         self.positions.insert(stream.into(), position);
         Ok(position)
     }
@@ -58,6 +59,8 @@ impl Writer {
 
     /// Writes all of `changes` or none, and only if their streams still stand where this writer left them.
     pub async fn commit(&mut self, changes: &Changes) -> Result<()> {
+        let is_rewriting = (self.positions.iter())
+            .any(|(stream, from)| from.sequence < from.rewrite_through && changes.positions.contains_key(stream));
         let connection = &mut self.connection;
         self.run_partitions.cover(connection, changes.finished.iter().map(|finished| finished.run.id)).await?;
         self.attempt_partitions.cover(connection, changes.attempts.iter().map(|ended| ended.run)).await?;
@@ -73,6 +76,9 @@ impl Writer {
         open_runs::remove(&mut transaction, &changes.closed).await?;
         open_runs::update(&mut transaction, changes.progressed.iter().collect()).await?;
         open_runs::add(&mut transaction, changes.opened.values().collect()).await?;
+        if is_rewriting {
+            rewrite::remove_earlier_rows(&mut transaction, changes).await?;
+        }
         self.slices.make_room(&mut transaction, changes.finished.len()).await?;
         history::add_runs(&mut transaction, &changes.finished, &self.slices).await?;
         history::add_attempts(&mut transaction, &changes.attempts).await?;

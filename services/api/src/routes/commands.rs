@@ -66,7 +66,7 @@ pub(super) async fn cancel(State(services): Shared, RunPath(id): RunPath) -> Ans
 
 /// The owner forgets a run when it finishes, so only history tells that from a run which never was.
 async fn why_not_open(services: &Services, id: RunId) -> Refusal {
-    match services.history.run(id, &[]).await {
+    match services.history.run(id).await {
         Ok(found) => {
             let status = found.value.run.status;
             let outcome = if status.is_finished() { format!(" ({status})") } else { String::new() };

@@ -12,7 +12,7 @@ use cronjet_events::{RunId, lines};
 use futures_util::{StreamExt, stream};
 
 use super::Shared;
-use crate::history::{Read, bounded};
+use crate::history::Read;
 use crate::problem::Answer;
 use crate::request::{self, Query, RunPath};
 
@@ -29,9 +29,8 @@ pub(super) async fn page(
 ) -> Answer<Read<LogPage>> {
     let size = request::page_size(query.limit, MAX_LIMIT)?;
     let start: Cursor = request::parse_cursor(query.cursor.as_deref())?.unwrap_or_default();
-    let run = services.history.run(id, &[Stream::Logs]).await?;
     let index = services.history.store().log_sequences(id, start.sequence.saturating_sub(1), PAGE_MESSAGES + 1);
-    let sequences = bounded(index).await?;
+    let Read { value: sequences, stale } = services.history.of_run(id, &[Stream::Logs], index).await?;
 
     let mut page = PageBuilder::new(id, start, size);
     page.more = sequences.len() > PAGE_MESSAGES as usize;
@@ -44,7 +43,7 @@ pub(super) async fn page(
             break;
         }
     }
-    Ok(run.map(|_| page.finish()))
+    Ok(Read { value: page.finish(), stale })
 }
 
 /// The place before a line: a message of LOGS, and how many of the run's lines in it come first.

@@ -19,7 +19,7 @@ pub(super) async fn list(State(services): Shared, Query(query): Query<RunQuery>)
 }
 
 pub(super) async fn show(State(services): Shared, RunPath(id): RunPath) -> Answer<Read<RunDetail>> {
-    services.history.run(id, &[]).await
+    services.history.run(id).await
 }
 
 /// The streams that a list depends on. When in doubt, all the journals.

@@ -6,6 +6,7 @@ mod dev;
 mod executor;
 mod failures;
 mod junk;
+mod rebuild;
 mod record;
 mod serve;
 mod support;

@@ -3,6 +3,7 @@
 use cronjet_client::api::{ApplyRequest, LogItem, PageQuery, Run, RunDetail, RunQuery, SubmitRequest};
 use cronjet_client::{Client, RunId, RunStatus};
 use cronjet_rig::{Rig, eventually};
+use sqlx::{Connection, Executor, PgConnection};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_cronjet");
 
@@ -73,4 +74,9 @@ pub(crate) async fn log_text(client: &Client, id: RunId) -> Vec<String> {
 pub(crate) fn is_alive(pid: u32) -> bool {
     let output = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
     output.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
+/// Runs statements in the database at `url`, as its operator would.
+pub(crate) async fn administer(url: &str, sql: &'static str) {
+    PgConnection::connect(url).await.unwrap().execute(sql).await.unwrap();
 }

@@ -127,9 +127,9 @@ async fn only_a_runs_own_app_can_add_to_its_log() {
     rig.caught_up(Stream::Logs).await;
     rig.after([created(1)], 1).await;
 
-    assert_eq!(rig.store.log_sequences(id(1), 0, 9).await.unwrap(), [first, second]);
-    assert_eq!(rig.store.log_sequences(id(1), 0, 1).await.unwrap(), [first]);
-    assert_eq!(rig.store.log_sequences(id(1), first, 9).await.unwrap(), [second]);
-    assert!(rig.store.log_sequences(id(2), 0, 9).await.unwrap().is_empty());
+    assert_eq!(rig.store.log_sequences(id(1), 0, 9).await.unwrap().unwrap(), [first, second]);
+    assert_eq!(rig.store.log_sequences(id(1), 0, 1).await.unwrap().unwrap(), [first]);
+    assert_eq!(rig.store.log_sequences(id(1), first, 9).await.unwrap().unwrap(), [second]);
+    assert_eq!(rig.store.log_sequences(id(2), 0, 9).await.unwrap(), None);
     projector.stop().await;
 }
