@@ -16,6 +16,9 @@ pub enum Error {
         /// What happened.
         cause: String,
     },
+    /// NATS has no room for a write.
+    #[error("NATS's storage is full, so give it more room: {0}")]
+    Full(String),
     /// The server, or what is on it, does not suit Cronjet. Only an operator can mend that.
     #[error("{0}")]
     Unfit(String),
@@ -32,7 +35,7 @@ pub enum Error {
 impl Error {
     /// Whether the same call may succeed later with nobody's help.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Unavailable { .. })
+        matches!(self, Self::Unavailable { .. } | Self::Full(_))
     }
 
     pub(crate) fn unavailable(action: impl Display, cause: impl Display) -> Self {

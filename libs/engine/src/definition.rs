@@ -43,6 +43,11 @@ impl Definition {
         self.record.spec.backlog.unwrap_or(DEFAULT_BACKLOG) as usize
     }
 
+    /// How many shards a run has, over all its steps.
+    pub(crate) fn shards(&self) -> usize {
+        self.steps().map(|step| step.shards() as usize).sum()
+    }
+
     pub(crate) fn step(&self, index: u16) -> Option<Step<'_>> {
         let job = &self.record.spec;
         Some(Step { index, job, own: job.steps.get(usize::from(index)), prepared: self.steps.get(usize::from(index))? })

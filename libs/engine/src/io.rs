@@ -87,6 +87,8 @@ pub enum Effect {
         group: Group,
         /// The offers.
         offers: Vec<Offer>,
+        /// Whether earlier offers to this queue went unclaimed, as they do when the group is gone.
+        in_doubt: bool,
     },
     /// Answer a claim.
     Grant {

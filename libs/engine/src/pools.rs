@@ -45,6 +45,8 @@ struct Pool {
     executors: BTreeMap<ProcessId, Executor>,
     /// Unanswered offers, by group.
     unanswered: FxHashMap<u64, u32>,
+    /// Whether an offer has expired since the last was made.
+    in_doubt: bool,
 }
 
 struct Executor {
@@ -98,7 +100,8 @@ impl Pools {
     /// Settles and gives an offer that has gone unanswered for too long.
     pub(crate) fn pop_expired(&mut self, heard: Duration) -> Option<Offer> {
         while let Some((expires, offer)) = self.expiry.pop_front_if(|(expires, _)| *expires <= heard) {
-            if self.offered.get(&offer).is_some_and(|offered| offered.expires == expires) {
+            if let Some(offered) = self.offered.get(&offer).filter(|offered| offered.expires == expires) {
+                self.pools[offered.pool].in_doubt = true;
                 self.settle(offer);
                 return Some(offer);
             }
@@ -138,6 +141,7 @@ impl Pools {
         let Self { pools, busy, offered, expiry, load, .. } = self;
         busy.retain(|&index| {
             let pool = &mut pools[index];
+            let in_doubt = std::mem::take(&mut pool.in_doubt);
             for (group, room) in pool.rooms(load, heard) {
                 let waiting = std::iter::from_fn(|| pool.pop_oldest(&room.handlers));
                 let offers: Vec<Offer> = waiting.filter(|offer| wanted(*offer)).take(room.slots as usize).collect();
@@ -148,7 +152,7 @@ impl Pools {
                 for pack in offers.chunks(offers.len().div_ceil(room.executors).clamp(1, PACK)) {
                     *pool.unanswered.entry(group).or_default() += pack.len() as u32;
                     let group = Group { queue: pool.queue.clone(), handlers: group };
-                    effects.push(Effect::Offer { app: pool.app.clone(), group, offers: pack.to_vec() });
+                    effects.push(Effect::Offer { app: pool.app.clone(), group, offers: pack.to_vec(), in_doubt });
                 }
             }
             pool.ready.retain(|_, offers| !offers.is_empty());
@@ -165,6 +169,7 @@ impl Pools {
                 ready: [].into(),
                 executors: [].into(),
                 unanswered: FxHashMap::default(),
+                in_doubt: false,
             });
             self.pools.len() - 1
         })

@@ -30,9 +30,9 @@ pub struct NodeLease {
     pub host: String,
     /// Its partitions.
     pub partitions: BTreeMap<Partition, OwnerState>,
-    /// The sequence of the lease after which it last took a partition. Of two nodes that list one, the later keeps it.
+    /// For each, the sequence of the lease after which it took it. Of two nodes that list one, the later keeps it.
     #[serde(default)]
-    pub last_took: u64,
+    pub taken: BTreeMap<Partition, u64>,
     /// Why it takes no partition, if it takes none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfit: Option<String>,

@@ -52,7 +52,7 @@ pub struct SnapshotHead {
 pub struct JobState {
     /// The job as it stands.
     pub job: Arc<JobRecord>,
-    /// One for each schedule.
+    /// One for each schedule, and at least one.
     pub cursors: Vec<Cursor>,
 }
 

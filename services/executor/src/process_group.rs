@@ -1,6 +1,7 @@
 //! A program and its descendants, which end with their attempt.
 
 use std::io;
+use std::sync::LazyLock;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -18,7 +19,7 @@ impl ProcessGroup {
     pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         #[cfg(target_os = "linux")]
         let tripwire = io::pipe()?;
-        let child = command.process_group(0).kill_on_drop(true).spawn()?;
+        let child = lead_group(command).kill_on_drop(true).spawn()?;
         let id = Pid::from_raw(child.id().expect("a child has an id until it is awaited") as i32);
         #[cfg(target_os = "linux")]
         for end in [std::os::fd::AsFd::as_fd(&tripwire.0), std::os::fd::AsFd::as_fd(&tripwire.1)] {
@@ -36,6 +37,18 @@ impl ProcessGroup {
         // It fails only if no process is left.
         killpg(self.id, signal).ok();
     }
+}
+
+/// A program that asks the executor's terminal for a password would be stopped for ever. In a session of its own it has
+/// no terminal, and fails at once as it does under cron. That takes a slower way of starting it, so only where needed.
+#[expect(unsafe_code, reason = "the standard library has no stable way to start a session")]
+fn lead_group(command: &mut Command) -> &mut Command {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
+    if !*HAS_TERMINAL {
+        return command.process_group(0);
+    }
+    // SAFETY: `setsid` is async-signal-safe, and the closure neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -16,7 +16,7 @@ pub(crate) fn share(
     let mut shares: BTreeMap<ProcessId, BTreeSet<Partition>> = fit.map(|(node, _)| (*node, BTreeSet::new())).collect();
     let holder = |partition| {
         let holders = leases.iter().filter(|(_, lease)| lease.partitions.contains_key(&partition));
-        holders.max_by_key(|(_, lease)| lease.last_took).map(|(node, _)| *node)
+        holders.max_by_key(|(_, lease)| lease.taken.get(&partition)).map(|(node, _)| *node)
     };
 
     let mut free = Vec::new();
@@ -66,8 +66,15 @@ mod tests {
 
     #[test]
     fn a_node_that_wakes_yields_to_the_one_that_took_over() {
-        let successor = NodeLease { last_took: 9, ..holding(0..2) };
+        let successor = NodeLease { taken: [(0, 9), (1, 9)].into(), ..holding(0..2) };
         assert_eq!(shares(&[successor, holding(0..4)]), [vec![0, 1], vec![2, 3]]);
+    }
+
+    #[test]
+    fn taking_another_partition_wins_no_dispute() {
+        let yielding = NodeLease { taken: [(0, 1), (1, 9)].into(), ..holding(0..2) };
+        let successor = NodeLease { taken: [(0, 5)].into(), ..holding([0, 2]) };
+        assert_eq!(shares(&[yielding, successor]), [vec![1, 3], vec![0, 2]]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use cronjet_events::{Span, Timestamp};
 use tokio::time::Instant;
 
 /// How far the node's clock may be from NATS's.
-const MAX_SKEW: Duration = Duration::from_secs(2);
+pub(crate) const MAX_SKEW: Duration = Duration::from_secs(2);
 /// How much of a silence still counts as hearing NATS.
 const HEARING: Duration = RENEWAL_INTERVAL.saturating_mul(2);
 

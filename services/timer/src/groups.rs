@@ -1,7 +1,9 @@
 //! Keeps the queue groups of live executors in being. Executors need no right to create them.
+//!
+//! Making sure of a group never holds up its caller: on a cluster it needs a leader that offers do not.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use cronjet_bus::{Bus, Installation};
@@ -9,39 +11,79 @@ use cronjet_events::AppName;
 use cronjet_events::work::Group;
 use tokio::time::Instant;
 
-/// How long a group is taken to exist, unless the connection breaks.
-const TRUST: Duration = Duration::from_secs(10);
+/// How long a group is taken to exist, unless the connection breaks. NATS removes one that is idle for far longer.
+const TRUST: Duration = Duration::from_secs(30);
+/// The same, once an offer to it has gone unclaimed.
+const TRUST_IN_DOUBT: Duration = Duration::from_secs(1);
+const MAX_HELD_OFFERS: usize = 64;
 
+type Key = (AppName, Group);
+
+#[derive(Clone)]
 pub(crate) struct Groups {
     bus: Bus,
     installation: Installation,
-    /// When each was last made sure of, and on which connection.
-    ensured: Mutex<HashMap<(AppName, Group), (Instant, u64)>>,
+    known: Arc<Mutex<BTreeMap<Key, Known>>>,
+}
+
+enum Known {
+    /// Messages of offers that were sent meanwhile may have gone nowhere, and are sent again afterwards.
+    Checking(Vec<Vec<u8>>),
+    Exists {
+        at: Instant,
+        connection: u64,
+    },
 }
 
 impl Groups {
     pub(crate) fn new(bus: Bus, installation: Installation) -> Self {
-        Self { bus, installation, ensured: Mutex::default() }
+        Self { bus, installation, known: Arc::default() }
     }
 
-    /// Makes the group unless it is known to exist. A failure only delays offers, which are repeated.
-    pub(crate) async fn ensure(&self, app: &AppName, group: &Group) {
-        let (key, connection) = ((app.clone(), group.clone()), self.bus.broker().server().connections);
-        let is_fresh = |(at, on): &(Instant, u64)| *on == connection && at.elapsed() < TRUST;
-        if self.ensured().get(&key).is_some_and(is_fresh) {
-            return;
+    /// Notes that the group has a live executor.
+    pub(crate) fn keep(&self, app: AppName, group: Group) {
+        self.check((app, group), TRUST);
+    }
+
+    /// Publishes a message of offers. One that goes astray is made again, so nothing waits for an acknowledgement.
+    pub(crate) async fn offer(&self, app: AppName, group: Group, payload: Vec<u8>, in_doubt: bool) {
+        let (subject, key) = (self.bus.subjects().trigger(&app, &group), (app, group));
+        self.check(key.clone(), if in_doubt { TRUST_IN_DOUBT } else { 2 * TRUST });
+        if let Some(Known::Checking(held)) = self.known().get_mut(&key)
+            && held.len() < MAX_HELD_OFFERS
+        {
+            held.push(payload.clone());
         }
-        match self.bus.ensure_group(app, group, self.installation).await {
-            Ok(()) => {
-                let mut ensured = self.ensured();
-                ensured.retain(|_, entry| is_fresh(entry));
-                ensured.insert(key, (Instant::now(), connection));
+        self.bus.tell(subject, payload).await;
+    }
+
+    fn check(&self, key: Key, trust: Duration) {
+        let (connection, mut known) = (self.bus.broker().server().connections, self.known());
+        match known.get(&key) {
+            Some(Known::Checking(_)) => return,
+            Some(Known::Exists { at, connection: then }) if *then == connection && at.elapsed() < trust => return,
+            _ => known.retain(|_, group| !matches!(group, Known::Exists { at, .. } if at.elapsed() > 2 * TRUST)),
+        }
+        known.insert(key.clone(), Known::Checking(Vec::new()));
+        self.bus.spawn(self.clone().make(key, connection)).detach();
+    }
+
+    async fn make(self, key: Key, connection: u64) {
+        let (app, group) = &key;
+        if let Err(error) = self.bus.ensure_group(app, group, self.installation).await {
+            tracing::warn!(%app, queue = %group.queue, %error, "cannot make sure of a queue group");
+            tokio::time::sleep(TRUST_IN_DOUBT / 4).await;
+            return drop(self.known().remove(&key));
+        }
+        let before = self.known().insert(key.clone(), Known::Exists { at: Instant::now(), connection });
+        if let Some(Known::Checking(held)) = before {
+            for payload in held {
+                self.bus.tell(self.bus.subjects().trigger(app, group), payload).await;
             }
-            Err(error) => tracing::warn!(%app, queue = %group.queue, %error, "cannot make a queue group"),
         }
     }
 
-    fn ensured(&self) -> std::sync::MutexGuard<'_, HashMap<(AppName, Group), (Instant, u64)>> {
-        self.ensured.lock().expect("nothing panics while it holds the groups")
+    fn known(&self) -> MutexGuard<'_, BTreeMap<Key, Known>> {
+        self.known.lock().expect("nothing panics while it holds the groups")
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cronjet_bus::{NodePresence, Stored, Stream};
 use cronjet_events::Partition;
@@ -12,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use crate::clock::Reading;
+use crate::clock::{MAX_SKEW, Reading};
 use crate::owner::{self, News};
 use crate::peers::Peers;
 use crate::{Shared, assignment};
@@ -83,14 +84,18 @@ impl Node {
         }
         if let Ok(sequence) = renewed {
             self.shared.clock.hear();
-            self.last_renewal = Some(Renewal { sequence, asked, answered: Reading::take(self.shared.bus.machine()) });
+            // After a freeze the answer says too little about the clock, and the view is old.
+            let renewal = Renewal { sequence, asked, answered: Reading::take(self.shared.bus.machine()) };
+            self.last_renewal = (asked.elapsed() <= MAX_SKEW).then_some(renewal);
             // After a slow answer the lease must get its chance to come back before the next is sent.
             self.renew_at = self.renew_at.max(Instant::now() + RENEWAL_INTERVAL / 2);
         }
     }
 
-    fn renew_now(&mut self) {
-        self.renew_at = Instant::now();
+    /// The pause is random, so that nodes which answer each other's news cannot keep in step for ever.
+    fn renew_soon(&mut self) {
+        let pause = Duration::from_millis(1 + self.shared.bus.machine().random() % 5);
+        self.renew_at = self.renew_at.min(Instant::now() + pause);
     }
 
     fn hear_owner(&mut self, News { partition, state }: News) {
@@ -98,17 +103,18 @@ impl Node {
             Some(state) => drop(self.lease.partitions.insert(partition, state)),
             None => {
                 self.lease.partitions.remove(&partition);
+                self.lease.taken.remove(&partition);
                 self.owners.remove(&partition);
             }
         }
-        self.renew_now();
+        self.renew_soon();
     }
 
     fn hear_lease(&mut self, message: &Stored) {
         let Some(presence) = NodePresence::read(message) else { return };
         if presence.node != self.shared.node {
             if self.peers.observe(presence) {
-                self.renew_now();
+                self.renew_soon();
             }
             return;
         }
@@ -138,8 +144,8 @@ impl Node {
             let task = self.shared.bus.spawn(owner.instrument(tracing::info_span!("owner", partition)));
             self.owners.insert(partition, Owned { release, _task: task });
             self.lease.partitions.insert(partition, OwnerState::Loading);
-            self.lease.last_took = sequence;
-            self.renew_now();
+            self.lease.taken.insert(partition, sequence);
+            self.renew_soon();
         }
     }
 }

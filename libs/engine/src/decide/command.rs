@@ -12,7 +12,7 @@ use crate::{Effect, ReplyTo};
 /// A submit is remembered until its deadline, which therefore cannot be far.
 const FURTHEST_DEADLINE: Duration = Duration::from_secs(60);
 const MAX_PARKED: usize = 50_000;
-const MAX_OPEN_RUNS: usize = 2_000_000;
+const MAX_OPEN_SHARDS: usize = 2_000_000;
 const MAX_KEYS: usize = 2_000_000;
 const MAX_PARAMS_BYTES: usize = 512 << 20;
 
@@ -88,8 +88,8 @@ impl Engine {
     }
 
     fn cap_reached(&self, with_params: bool, with_key: bool) -> Option<String> {
-        if self.state.runs.len() >= MAX_OPEN_RUNS {
-            Some(format!("the partition has {MAX_OPEN_RUNS} open runs"))
+        if self.state.shards >= MAX_OPEN_SHARDS {
+            Some(format!("the partition has {MAX_OPEN_SHARDS} open runs, counting each shard as one"))
         } else if with_params && self.state.params_bytes >= MAX_PARAMS_BYTES {
             Some(format!("the partition's open runs hold {} MiB of parameters", MAX_PARAMS_BYTES >> 20))
         } else if with_key && self.state.memory.key_count() >= MAX_KEYS {

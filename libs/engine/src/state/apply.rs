@@ -26,7 +26,9 @@ impl State {
             Event::Batch(batch) => self.close_batch(&batch),
             Event::OwnerChanged(_) => {}
             Event::JobChanged(JobChanged { job, after }) => {
-                let (id, cursors) = (job.id, vec![Cursor { at: after, skipped: None }; job.spec.schedules.len()]);
+                // A job with no schedule keeps a cursor too, or one that is added again could repeat an instant.
+                let (id, cursors) =
+                    (job.id, vec![Cursor { at: after, skipped: None }; job.spec.schedules.len().max(1)]);
                 self.put_job(JobState { job, cursors });
                 self.drop_job_if_done(id);
             }
@@ -112,6 +114,7 @@ impl State {
         if let Some(key) = &head.key {
             self.memory.remember_key((head.job_id, key.clone()), head.id, None);
         }
+        self.shards += run.definition.shards();
         self.params_bytes += params_bytes(&run.open);
         list(&mut self.ahead, &mut self.queued, &run.open, BTreeSet::insert);
         self.runs.insert(head.id, run);
@@ -147,9 +150,10 @@ impl State {
     }
 
     fn finish_run(&mut self, finished: &RunFinished) {
-        let Some(Run { open, .. }) = self.runs.remove(&finished.run.id) else { return };
+        let Some(Run { open, definition }) = self.runs.remove(&finished.run.id) else { return };
         let head = &open.run;
         list(&mut self.ahead, &mut self.queued, &open, |index, entry| index.remove(&entry));
+        self.shards -= definition.shards();
         self.params_bytes -= params_bytes(&open);
         if let Some(key) = &head.key {
             self.memory.remember_key((head.job_id, key.clone()), head.id, Some(finished.finished_at + KEY_MEMORY));

@@ -32,6 +32,8 @@ pub struct State {
     pub(crate) ahead: BTreeSet<(Timestamp, RunId)>,
     /// The `queued` runs, by when they became so.
     pub(crate) queued: BTreeSet<(Timestamp, RunId)>,
+    /// How many shards the open runs have.
+    pub(crate) shards: usize,
     /// The size of the open runs' submitted parameters.
     pub(crate) params_bytes: usize,
 }

@@ -74,6 +74,17 @@ fn a_command_waits_for_the_catalog_change_that_it_needs() {
 }
 
 #[test]
+fn a_full_partition_refuses_a_submit_until_a_run_ends() {
+    let step = |index| json!({"name": format!("step-{index}"), "run": {"handler": "work"}});
+    let mut owner = Owner::with(json!({"shards": 10_000, "steps": (0..100).map(step).collect::<Vec<_>>()}));
+    let later = || Action::Submit(Submit { at: Some(at("11:00:00")), ..submit() });
+    let runs = [(); 2].map(|()| run_of(owner.ask(later())));
+    assert!(matches!(owner.ask(later()), Answer::Full(cap) if cap.contains("2000000")));
+    owner.ask(Action::Cancel(runs[0]));
+    assert!(matches!(owner.ask(later()), Answer::Submitted(_)));
+}
+
+#[test]
 fn a_bad_submit_makes_no_run() {
     let mut owner = Owner::with(json!({}));
     let mut answer = |submit| owner.ask(Action::Submit(submit));

@@ -88,6 +88,16 @@ fn each_version_governs_the_instants_after_its_catalog_time() {
 }
 
 #[test]
+fn a_schedule_that_is_removed_and_added_again_repeats_nothing_though_the_catalogs_clock_is_behind() {
+    let mut owner = Owner::with(json!({"schedules": [{"every": "10s"}]}));
+    owner.wait("10s");
+    let schedules = owner.job.as_ref().unwrap().spec.schedules.clone();
+    owner.change_at(at("10:00:39"), |job| (job.version, job.spec.schedules) = (2, Vec::new()));
+    owner.change_at(at("10:00:39"), |job| (job.version, job.spec.schedules) = (3, schedules));
+    assert_eq!(owner.fired(), [at("10:00:40")]);
+}
+
+#[test]
 fn a_new_owner_fires_nothing_until_it_has_read_the_catalog() {
     let mut owner = Owner::with(json!({"schedules": [{"every": "10s"}]}));
     owner.jump("30s");

@@ -14,7 +14,6 @@ use crate::Shared;
 pub(super) async fn carry_out(shared: &Shared, effects: Vec<Effect>, feeds: &mut Feeds) {
     let (bus, subjects) = (&shared.bus, shared.bus.subjects());
     let mut packed = Packed::default();
-    let mut offered = Vec::new();
     for effect in effects {
         match effect {
             Effect::Grant { to, payload } => bus.tell(to.to_string(), payload).await,
@@ -22,17 +21,14 @@ pub(super) async fn carry_out(shared: &Shared, effects: Vec<Effect>, feeds: &mut
             Effect::Stop { app, process, attempt } => {
                 packed.add(&subjects.control(&app, process), &ControlLine::Stop(Stop { attempt }));
             }
-            Effect::Offer { app, group, offers } => offered.push((app, group, offers)),
+            Effect::Offer { app, group, offers, in_doubt } => {
+                let mut payload = Vec::new();
+                offers.into_iter().for_each(|offer| lines::write(&mut payload, &TriggerLine::Offer(offer)));
+                shared.groups.offer(app, group, payload, in_doubt).await;
+            }
             Effect::CatchUp(as_of) => feeds.catch_up(as_of),
             Effect::Warn(warning) => tracing::warn!("{warning}"),
         }
-    }
-    for (app, group, offers) in offered {
-        shared.groups.ensure(&app, &group).await;
-        let mut payload = Vec::new();
-        offers.into_iter().for_each(|offer| lines::write(&mut payload, &TriggerLine::Offer(offer)));
-        // An offer that goes astray is made again, so nothing waits for the stream to acknowledge it.
-        bus.tell(subjects.trigger(&app, &group), payload).await;
     }
     for (subject, payloads) in packed.0 {
         for payload in payloads {

@@ -151,7 +151,7 @@ impl Feed {
             if let Some(ExecutorPresence { app, process, at, heartbeat }) = ExecutorPresence::read(&message) {
                 let age = self.shared.clock.now().wall.since(at);
                 if heartbeat.slots > 0 && age < EXECUTOR_SILENCE {
-                    self.shared.groups.ensure(&app, &heartbeat.group()).await;
+                    self.shared.groups.keep(app.clone(), heartbeat.group());
                 }
                 self.send(Ok(vec![Input::Heartbeat { app, process, heartbeat, age }])).await;
             }
