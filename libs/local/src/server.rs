@@ -51,7 +51,7 @@ pub(crate) struct Server<P> {
     ended_on_request: bool,
     ports: Ports,
     dir: DataDir,
-    program: P,
+    pub(crate) program: P,
 }
 
 impl<P: Program> Server<P> {

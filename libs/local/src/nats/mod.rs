@@ -1,5 +1,6 @@
 //! A private nats-server with JetStream.
 
+mod cluster;
 mod locate;
 
 use std::fmt;
@@ -8,6 +9,7 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
+use self::cluster::Membership;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::ports::Ports;
@@ -43,10 +45,15 @@ impl Nats {
     ///
     /// It gets the password of the last start in `dir`, and the same ports if they are free.
     pub async fn start(dir: &Path, options: NatsOptions) -> Result<Self> {
+        Self::launch(dir, options, None).await
+    }
+
+    async fn launch(dir: &Path, options: NatsOptions, membership: Option<Membership>) -> Result<Self> {
         let executable = locate::nats_server().await?;
         let dir = Server::<NatsServer>::claim(&dir.join("nats")).await?;
-        let password = dir.secret("password")?;
-        let server = Server::start(NatsServer { executable, password: password.clone(), options }, dir).await?;
+        let password = membership.as_ref().map_or_else(|| dir.secret("password"), |member| Ok(member.password()))?;
+        let program = NatsServer { executable, password: password.clone(), options, membership, max_storage: None };
+        let server = Server::start(program, dir).await?;
         let url = format!("nats://{USER}:{password}@127.0.0.1:{}", server.port(CLIENT_PORT));
         let monitor_url = format!("http://127.0.0.1:{}", server.port(MONITOR_PORT));
         Ok(Self { server, url, monitor_url })
@@ -60,6 +67,16 @@ impl Nats {
     /// `http://127.0.0.1:PORT`, which serves `/varz`, `/jsz` and `/healthz` with no password.
     pub fn monitor_url(&self) -> &str {
         &self.monitor_url
+    }
+
+    /// What the server calls itself, as in its cluster's lists of leaders.
+    pub fn name(&self) -> String {
+        self.server.program.name()
+    }
+
+    /// Caps what JetStream keeps on disk, from the next [`restart`](Self::restart) on.
+    pub fn limit_storage(&mut self, bytes: u64) {
+        self.server.program.max_storage = Some(bytes);
     }
 
     /// The process id of the latest launch.
@@ -99,6 +116,14 @@ struct NatsServer {
     executable: PathBuf,
     password: String,
     options: NatsOptions,
+    membership: Option<Membership>,
+    max_storage: Option<u64>,
+}
+
+impl NatsServer {
+    fn name(&self) -> String {
+        self.membership.as_ref().map_or_else(|| "cronjet-local".into(), Membership::name)
+    }
 }
 
 impl Program for NatsServer {
@@ -110,15 +135,17 @@ impl Program for NatsServer {
     fn prepare(&self, dir: &Path, ports: &Ports) -> Result<Command> {
         let (client_port, monitor_port) = (ports.get(CLIENT_PORT), ports.get(MONITOR_PORT));
         let sync_interval = if self.options.fsync { "always" } else { "2m" };
-        let password = &self.password;
+        let (name, password) = (self.name(), &self.password);
+        let limit = self.max_storage.map(|bytes| format!(", max_file_store: {bytes}")).unwrap_or_default();
+        let cluster = self.membership.as_ref().map(Membership::config).unwrap_or_default();
         let config = format!(
             r#"# Written anew at each start.
-server_name: cronjet-local
+server_name: {name}
 listen: "127.0.0.1:{client_port}"
 http: "127.0.0.1:{monitor_port}"
 authorization {{ user: "{USER}", password: "{password}" }}
-jetstream {{ sync_interval: "{sync_interval}" }}
-"#
+jetstream {{ sync_interval: "{sync_interval}"{limit} }}
+{cluster}"#
         );
         let config_path = dir.join("nats-server.conf");
         files::write_private(&config_path, &config)?;

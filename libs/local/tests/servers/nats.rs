@@ -10,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::support::{PATIENCE, address, is_running, mode, password, private_dir, send, start_nats};
+use crate::support::{PATIENCE, address, eventually, is_running, mode, password, private_dir, send, start_nats};
 
 async fn connect(nats: &Nats) -> jetstream::Context {
     let options = ConnectOptions::with_user_and_password("cronjet".into(), password(nats.url()).into());
@@ -147,4 +147,19 @@ async fn outlives_the_thread_that_started_it() {
     let nats = starter.join().unwrap();
     assert_eq!(append(&nats).await, 1);
     assert!(is_running(nats.pid()));
+}
+
+#[tokio::test]
+async fn a_cluster_replicates_and_keeps_its_addresses_to_itself() {
+    let dir = private_dir();
+    let mut servers = Nats::start_cluster(dir.path(), 3, NatsOptions::default()).await.unwrap();
+    let mut first = connect(&servers[0]).await;
+    first.set_timeout(Duration::from_millis(500));
+    let config = jetstream::stream::Config { name: "notes".into(), num_replicas: 3, ..Default::default() };
+    eventually("three replicas are made", async || first.create_stream(config.clone()).await.is_ok()).await;
+    assert_eq!(first.client().server_info().connect_urls, [""; 0]);
+
+    servers[0].restart().await.unwrap();
+    let last = connect(&servers[2]).await;
+    eventually("another server has the stream", async || last.get_stream("notes").await.is_ok()).await;
 }
