@@ -136,10 +136,14 @@ test_only_a_full_run_includes_the_slow_suites() {
   mock_nats nats-server 2.15.3
   cp -R "$repository/scripts" .
   mock "$machine/scripts/tests/run"
+  mock "$machine/target/debug/cronjet-loadtest"
+  mock "$machine/loadtest/run"
   succeeds scripts/test
   called 'cargo test --workspace --locked$'
+  called 'cronjet-loadtest chaos 15$'
   succeeds scripts/test --full
   called 'cargo test --workspace --locked -- --include-ignored$'
+  called 'run drills$'
   fails scripts/test --ful
   printed 'usage:'
 }
