@@ -23,7 +23,7 @@ async fn errors_tell_an_unfit_database_from_an_outage() {
     let latin = Store::connect(&database.postgres.url().replace("/postgres?", "/latin?")).unwrap();
     assert!(matches!(latin.migrate().await, Err(Error::Unfit(why)) if why.contains("LATIN1") && why.contains("UTF8")));
 
-    database.execute("UPDATE cronjet.migrations SET version = 1000").await;
+    database.execute("UPDATE cronjet.migrations SET version = 1000 WHERE version = 1").await;
     assert!(matches!(database.store.migrate().await, Err(Error::Unfit(why)) if why.contains("upgrade this node")));
 
     database.postgres.stop().await.unwrap();
