@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,9 @@ pub struct Run {
     pub scheduled_at: Timestamp,
     /// When its first attempt was granted.
     pub started_at: Option<Timestamp>,
+    /// Whether it started more than 5 s after its instant.
+    #[serde(default)]
+    pub late: bool,
     /// When it ended.
     pub finished_at: Option<Timestamp>,
     /// How many attempts were started, over all its shards.
@@ -35,6 +40,16 @@ pub struct Run {
     /// Present in a skip record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<Skip>,
+}
+
+impl Run {
+    /// Above what a failover costs, so that the mark points at real trouble.
+    const LATE_AFTER: Duration = Duration::from_secs(5);
+
+    /// Whether a run for `scheduled_at` counts as [`late`](Self::late).
+    pub fn is_late(scheduled_at: Timestamp, started_at: Option<Timestamp>) -> bool {
+        started_at.is_some_and(|started_at| started_at.since(scheduled_at) > Self::LATE_AFTER)
+    }
 }
 
 /// What made a run.

@@ -100,6 +100,7 @@ fn read_run(row: &PgRow) -> Result<Run> {
         Some(reason) => Some(Skip { reason, count: row.u64("count")?, until: row.time("last_at")? }),
         None => None,
     };
+    let (scheduled_at, started_at) = (row.time("scheduled_at")?, row.maybe_time("started_at")?);
     Ok(Run {
         id: RunId::from_bits(row.u64("id")?),
         app: row.parsed("app")?,
@@ -107,8 +108,9 @@ fn read_run(row: &PgRow) -> Result<Run> {
         job_version: row.u32("job_version")?,
         status: row.parsed("status")?,
         trigger: row.try_get::<Option<i16>, _>("schedule")?.map_or(Trigger::Submit, |_| Trigger::Schedule),
-        scheduled_at: row.time("scheduled_at")?,
-        started_at: row.maybe_time("started_at")?,
+        scheduled_at,
+        started_at,
+        late: Run::is_late(scheduled_at, started_at),
         finished_at: row.maybe_time("finished_at")?,
         attempts: row.u32("attempts")?,
         executor: row.maybe_parsed("executor")?,

@@ -31,6 +31,12 @@ pub(super) fn duration(run: &Run, now: Timestamp) -> Option<String> {
     Some(time::rough(run.finished_at.unwrap_or(now).since(run.started_at?)))
 }
 
+/// How late a run started, if that is worth a remark.
+pub(super) fn lateness(run: &Run) -> Option<String> {
+    let started_at = run.started_at.filter(|_| run.late)?;
+    Some(format!("started {} late", time::rough(started_at.since(run.scheduled_at))))
+}
+
 /// Why a run did not succeed, or why instants became none.
 pub(super) fn cause(run: &Run) -> Option<String> {
     let Some(skip) = &run.skip else { return run.error.clone() };

@@ -95,12 +95,13 @@ fn what_next(args: &Args) -> String {
 }
 
 fn row(run: &Run, now: Timestamp) -> [Piece; 6] {
+    let notes: Vec<_> = describe::lateness(run).into_iter().chain(describe::cause(run)).collect();
     [
         plain(run.id),
         plain(format_args!("{}/{}", run.app, run.job)),
         styled(describe::status_style(run.status), run.status),
         plain(time::relative(run.scheduled_at, now)),
         plain(describe::duration(run, now).unwrap_or("-".into())),
-        styled(FAINT, shortened(&describe::cause(run).unwrap_or_default(), 60)),
+        styled(FAINT, shortened(&notes.join("; "), 60)),
     ]
 }
