@@ -15,17 +15,19 @@ mod status;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::serve::ListenerExt;
 use cronjet_bus::{Bus, Commander, Installation};
 pub use cronjet_events::api::Durability;
 use cronjet_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::auth::Tokens;
 use crate::catalog::Catalog;
 use crate::history::History;
-use crate::status::Inspector;
+use crate::status::{Firing, Inspector};
 
 /// How long requests in flight may take to finish at shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -91,24 +93,39 @@ impl Api {
 
     /// Answers requests until `shutdown`, and then gives those in flight a few seconds to finish.
     pub async fn serve(self, listener: TcpListener, shutdown: CancellationToken) -> Result<()> {
-        tracing::info!(address = %listener.local_addr().map_err(Error::Listener)?, "serving the API");
-        let listener = listener.tap_io(|connection| {
-            if let Err(error) = connection.set_nodelay(true) {
-                tracing::debug!(%error, "could not set TCP_NODELAY");
-            }
-        });
-        let service = routes::router(self.services).into_make_service();
-        let server = axum::serve(listener, service).with_graceful_shutdown(shutdown.clone().cancelled_owned());
-        let overdue = async {
-            shutdown.cancelled().await;
-            tokio::time::sleep(DRAIN).await;
-        };
-        tokio::select! {
-            served = server => served.map_err(Error::Listener),
-            () = overdue => {
-                tracing::warn!("stopping the API with requests unanswered");
-                Ok(())
-            }
+        serve(routes::router(self.services), listener, shutdown).await
+    }
+}
+
+/// Answers only `/healthz` and `/readyz`, until `shutdown`. That takes neither a token nor Postgres.
+pub async fn serve_health(
+    bus: Bus,
+    installation: Installation,
+    listener: TcpListener,
+    shutdown: CancellationToken,
+) -> Result<()> {
+    let router = routes::health_router(Arc::new(Firing::new(bus, installation)));
+    serve(router, listener, shutdown).instrument(tracing::info_span!("health_only")).await
+}
+
+async fn serve(router: Router, listener: TcpListener, shutdown: CancellationToken) -> Result<()> {
+    tracing::info!(address = %listener.local_addr().map_err(Error::Listener)?, "serving the API");
+    let listener = listener.tap_io(|connection| {
+        if let Err(error) = connection.set_nodelay(true) {
+            tracing::debug!(%error, "could not set TCP_NODELAY");
+        }
+    });
+    let service = router.into_make_service();
+    let server = axum::serve(listener, service).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+    let overdue = async {
+        shutdown.cancelled().await;
+        tokio::time::sleep(DRAIN).await;
+    };
+    tokio::select! {
+        served = server => served.map_err(Error::Listener),
+        () = overdue => {
+            tracing::warn!("stopping the API with requests unanswered");
+            Ok(())
         }
     }
 }

@@ -73,7 +73,9 @@ impl From<Invalid> for Refusal {
 
 impl From<cronjet_bus::Error> for Refusal {
     fn from(error: cronjet_bus::Error) -> Self {
-        if error.is_passing() {
+        if matches!(error, cronjet_bus::Error::Full(_)) {
+            Self::unavailable(error.to_string())
+        } else if error.is_passing() {
             Self::unavailable(format!("{error}; check that NATS runs, and try again"))
         } else {
             Self::new(ProblemCode::Internal, error.to_string())

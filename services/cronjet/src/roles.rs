@@ -33,7 +33,7 @@ pub(crate) struct Settings {
     pub(crate) journals: Journals,
     pub(crate) database_url: Option<String>,
     pub(crate) admin_token: Option<String>,
-    /// Present if the API is among the roles.
+    /// Present if the API is among the roles. Without that role, it serves the health checks.
     pub(crate) listener: Option<TcpListener>,
 }
 
@@ -67,16 +67,25 @@ impl Roles {
 
         let (stop_rest, mut tasks) = (CancellationToken::new(), JoinSet::new());
         let mut stop_first = stop_rest.clone();
-        if let Some((store, listener)) = api_store.zip(settings.listener) {
-            let options = cronjet_api::Options { admin_token: settings.admin_token, durability };
-            let api = Api::start(connect().await?, installation, store, options).await?;
-            // The API stops first, so that the requests in flight still find a timer.
-            stop_first = CancellationToken::new();
-            let (serving, then_stop_rest) = (api.serve(listener, stop_first.clone()), stop_rest.clone().drop_guard());
-            tasks.spawn(async move {
-                let _then_stop_rest = then_stop_rest;
-                Ok(serving.await?)
-            });
+        match (settings.listener, api_store) {
+            (Some(listener), Some(store)) => {
+                let options = cronjet_api::Options { admin_token: settings.admin_token, durability };
+                let api = Api::start(connect().await?, installation, store, options).await?;
+                // The API stops first, so that the requests in flight still find a timer.
+                stop_first = CancellationToken::new();
+                let (serving, then_stop_rest) =
+                    (api.serve(listener, stop_first.clone()), stop_rest.clone().drop_guard());
+                tasks.spawn(async move {
+                    let _then_stop_rest = then_stop_rest;
+                    Ok(serving.await?)
+                });
+            }
+            (Some(listener), None) => {
+                // On the timer's own connection, so that it sees what the timer sees.
+                let serving = cronjet_api::serve_health(bus.clone(), installation, listener, stop_rest.clone());
+                tasks.spawn(async move { Ok(serving.await?) });
+            }
+            (None, _) => {}
         }
         if let Some(store) = projector_store {
             tasks.spawn(project(connect().await?, installation, store, stop_rest.clone(), roles.len() > 1));

@@ -20,9 +20,10 @@ pub(crate) struct Args {
     /// The roles of this node. Any number of nodes may have each
     #[arg(long, value_delimiter = ',', default_value = "timer,projector,api", ignore_case = true)]
     roles: Vec<Role>,
-    /// Where the API listens
-    #[arg(long, env = "CRONJET_LISTEN", default_value = USUAL_ADDRESS, value_name = "ADDR")]
-    listen: String,
+    #[arg(long, env = "CRONJET_LISTEN", value_name = "ADDR", help = format!(
+        "Where the API listens [default: {USUAL_ADDRESS}]. Given to a node without that role, it serves /healthz and /readyz"
+    ))]
+    listen: Option<String>,
     #[command(flatten)]
     nats: NatsArgs,
     /// The database, for the projector and the API: postgres://USER:PASSWORD@HOST/DATABASE
@@ -48,7 +49,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let mut shutdown = std::pin::pin!(cronjet_worker::shutdown_signal()?);
     let roles = BTreeSet::from_iter(args.roles);
-    let listener = if roles.contains(&Role::Api) { Some(listen(&args.listen).await?) } else { None };
+    let listener = match args.listen.as_deref().or(roles.contains(&Role::Api).then_some(USUAL_ADDRESS)) {
+        Some(address) => Some(listen(address).await?),
+        None => None,
+    };
     let settings = Settings {
         roles,
         nats: args.nats.into(),

@@ -74,7 +74,7 @@ pub struct PartitionStatus {
     pub owner: Option<ProcessId>,
     /// That node's machine.
     pub host: Option<String>,
-    /// Why it is halted.
+    /// Why it is halted or unowned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
 }
@@ -87,7 +87,7 @@ pub enum PartitionState {
     Firing,
     /// Its owner reads the snapshot and the streams.
     Loading,
-    /// Its owner cannot go on.
+    /// Its owner cannot go on, or is far behind its schedules.
     Halted,
     /// No live timer node has it.
     Unowned,

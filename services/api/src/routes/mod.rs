@@ -16,6 +16,7 @@ use axum::{Router, middleware};
 use cronjet_events::api::{Page, ProblemCode};
 
 use crate::problem::Refusal;
+use crate::status::Firing;
 use crate::{Services, auth};
 
 /// How many items a page holds unless `limit` says otherwise.
@@ -24,9 +25,7 @@ const PAGE_SIZE: u32 = 100;
 type Shared = State<Arc<Services>>;
 
 pub(crate) fn router(services: Arc<Services>) -> Router {
-    Router::new()
-        .route("/healthz", get(health::alive))
-        .route("/readyz", get(health::ready))
+    health::checks(services.inspector.firing.clone())
         .route("/api/v1/status", get(health::status))
         .route("/api/v1/apply", post(jobs::apply))
         .route("/api/v1/jobs", get(lists::all_jobs))
@@ -46,6 +45,14 @@ pub(crate) fn router(services: Arc<Services>) -> Router {
         // A layer covers only what was added before it, so this stays last.
         .layer(middleware::from_fn_with_state(services.clone(), auth::guard))
         .with_state(services)
+}
+
+/// The routes of a node without the API.
+pub(crate) fn health_router(firing: Arc<Firing>) -> Router {
+    let detail = "this node lacks the api role, and serves only /healthz and /readyz";
+    health::checks(firing)
+        .fallback(async move || Refusal::new(ProblemCode::NoSuchRoute, detail))
+        .method_not_allowed_fallback(method_not_allowed)
 }
 
 async fn no_such_route(uri: Uri) -> Refusal {

@@ -1,23 +1,22 @@
 //! How the installation stands. Each part is asked by itself, so that one which is down hides no other.
 
-mod presence;
+mod executors;
+mod firing;
 mod projection;
+mod timers;
 mod verdict;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cronjet_bus::{Bus, Installation};
-use cronjet_events::Timestamp;
 use cronjet_events::api::{Durability, NatsStatus, PostgresStatus, Status};
-use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout};
+pub(crate) use firing::Firing;
+use firing::Look;
 
 use crate::history::History;
-use crate::problem::{Answer, Refusal};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(3);
-/// Anybody may ask for readiness, and each look costs NATS a consumer.
-const READINESS_KEPT: Duration = Duration::from_millis(200);
 
 /// What was seen, or why it could not be.
 type Seen<T> = Result<T, String>;
@@ -27,38 +26,27 @@ pub(crate) struct Inspector {
     installation: Installation,
     history: History,
     durability: Durability,
-    readiness: Mutex<Option<(Instant, Answer<()>)>>,
+    pub(crate) firing: Arc<Firing>,
 }
 
 impl Inspector {
     pub(crate) fn new(bus: Bus, installation: Installation, history: History, durability: Durability) -> Self {
-        Self { bus, installation, history, durability, readiness: Mutex::default() }
-    }
-
-    /// `Ok` if NATS answers and every partition is firing.
-    pub(crate) async fn readiness(&self) -> Answer<()> {
-        let mut kept = self.readiness.lock().await;
-        if let Some((_, readiness)) = kept.as_ref().filter(|(at, _)| at.elapsed() < READINESS_KEPT) {
-            return readiness.clone();
-        }
-        let causes = match self.timers().await {
-            Ok(timers) => verdict::idle_partitions(&timers.partitions),
-            Err(cause) => vec![cause],
-        };
-        let readiness = if causes.is_empty() { Ok(()) } else { Err(Refusal::unavailable(causes.join("; "))) };
-        kept.insert((Instant::now(), readiness)).1.clone()
+        let firing = Arc::new(Firing::new(bus.clone(), installation));
+        Self { bus, installation, history, durability, firing }
     }
 
     pub(crate) async fn status(&self) -> Status {
-        let (timers, executors, stored) = tokio::join!(self.timers(), self.executors(), self.stored());
-        let lags = match (&timers, &stored) {
-            (Ok(_), Ok(stored)) => self.lags(&stored.positions).await,
+        let (Look { timers, mut problems }, executors, stored) =
+            tokio::join!(self.firing.look(), self.executors(), self.stored());
+        let reachable = timers.is_some();
+        let lags = match &stored {
+            Ok(stored) if reachable => self.lags(&stored.positions).await,
             _ => Ok(Vec::new()),
         };
-        let nats_failure = timers.as_ref().err().or(executors.as_ref().err()).or(lags.as_ref().err());
-        let problems = nats_failure.into_iter().chain(stored.as_ref().err()).cloned().collect();
+        let other_nats_failure = executors.as_ref().err().or(lags.as_ref().err()).filter(|_| reachable);
+        problems.extend(other_nats_failure.into_iter().chain(stored.as_ref().err()).cloned());
         let nats = NatsStatus {
-            reachable: timers.is_ok(),
+            reachable,
             version: self.bus.broker().server().version,
             durability: self.durability,
             replicas: self.installation.replicas,
@@ -77,16 +65,5 @@ impl Inspector {
             projection: lags.unwrap_or_default(),
             gaps: stored.map(|stored| stored.gaps).unwrap_or_default(),
         })
-    }
-
-    /// Asks NATS a question, and gives the time by its clock from just before: ages measured against that are never
-    /// too great, however slow the answer or wrong this machine's clock.
-    async fn ask_nats<T>(&self, question: impl Future<Output = cronjet_bus::Result<T>>) -> Seen<(Timestamp, T)> {
-        if !self.bus.broker().server().connected {
-            return Err("NATS is out of reach, so nothing fires: check that it runs at NATS_URL".into());
-        }
-        let exchange = async { (self.bus.broker().clock().await, question.await) };
-        let (now, answer) = timeout(ANSWER_WITHIN, exchange).await.map_err(|_| "NATS does not answer: check it")?;
-        now.and_then(|now| Ok((now, answer?))).map_err(|error| error.to_string())
     }
 }

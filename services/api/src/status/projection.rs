@@ -9,6 +9,7 @@ use cronjet_store::Gap;
 use futures_util::future::try_join_all;
 use tokio::time::timeout;
 
+use super::firing::ask_nats;
 use super::{ANSWER_WITHIN, Inspector, Seen};
 
 /// What Postgres says of itself.
@@ -30,7 +31,7 @@ impl Inspector {
 
     pub(super) async fn lags(&self, positions: &HashMap<String, u64>) -> Seen<Vec<ProjectionStatus>> {
         let streams = [Stream::Catalog, Stream::Logs].into_iter().chain(self.history.journals());
-        let (now, lags) = self.ask_nats(try_join_all(streams.map(|stream| self.lag(stream, positions)))).await?;
+        let (now, lags) = ask_nats(&self.bus, try_join_all(streams.map(|stream| self.lag(stream, positions)))).await?;
         let age = |waiting: Timestamp| now.since(waiting).as_millis() as u64;
         Ok(lags.into_iter().map(|(lag, waiting)| ProjectionStatus { lag_ms: waiting.map_or(0, age), ..lag }).collect())
     }

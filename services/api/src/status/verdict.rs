@@ -10,32 +10,38 @@ const STALLED_AFTER: Duration = Duration::from_secs(10);
 
 /// Adds to the problems that `status` already has, and settles whether it is healthy.
 pub(super) fn judge(mut status: Status) -> Status {
-    status.problems.extend(idle_partitions(&status.partitions));
     status.problems.extend(projector_problem(&status));
     status.warnings = warnings(&status);
     Status { healthy: status.problems.is_empty(), ..status }
 }
 
-/// Why each partition that is not firing is not.
+/// Why each partition that is not firing is not. Those with one cause are named together.
 pub(super) fn idle_partitions(partitions: &[PartitionStatus]) -> Vec<String> {
-    let in_state = |state| partitions.iter().filter(move |partition| partition.state == state);
-    let named = |state| {
-        let numbers: Vec<_> = in_state(state).map(|each| each.partition.to_string()).collect();
-        let plural = if numbers.len() == 1 { "" } else { "s" };
-        (!numbers.is_empty()).then(|| format!("partition{plural} {}", numbers.join(", ")))
+    let mut alike: Vec<(&PartitionStatus, Vec<String>)> = Vec::new();
+    for each in partitions {
+        let number = each.partition.to_string();
+        match alike.iter_mut().find(|(first, _)| (first.state, &first.cause) == (each.state, &each.cause)) {
+            Some((_, numbers)) => numbers.push(number),
+            None => alike.push((each, vec![number])),
+        }
+    }
+    let describe = |(first, numbers): (&PartitionStatus, Vec<String>)| {
+        let names = format!("partition{} {}", if numbers.len() == 1 { "" } else { "s" }, numbers.join(", "));
+        let cause = first.cause.as_deref().unwrap_or_default();
+        match first.state {
+            PartitionState::Firing => None,
+            PartitionState::Loading => Some(format!("the timer is still loading {names}")),
+            PartitionState::Halted => Some(format!("firing is held up in {names}: {cause}")),
+            PartitionState::Unowned => Some(format!("no timer owns {names}: {cause}")),
+        }
     };
-    let unowned = named(PartitionState::Unowned)
-        .map(|names| format!("no timer owns {names}: start one with `cronjet serve --roles timer`"));
-    let loading = named(PartitionState::Loading).map(|names| format!("the timer is still loading {names}"));
-    let halted = in_state(PartitionState::Halted)
-        .map(|each| format!("partition {} is halted: {}", each.partition, each.cause.as_deref().unwrap_or_default()));
-    unowned.into_iter().chain(loading).chain(halted).collect()
+    alike.into_iter().filter_map(describe).collect()
 }
 
 fn projector_problem(status: &Status) -> Option<String> {
     if let Some(rewound) = status.projection.iter().find(|stream| stream.projected > stream.last) {
         return Some(format!(
-            "Postgres is ahead of the stream {}: the projector's log says what to do",
+            "Postgres is ahead of the stream {}: check that they belong together, and run `cronjet rebuild`",
             rewound.stream
         ));
     }
@@ -74,16 +80,16 @@ fn warnings(status: &Status) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
-    fn judged(durability: &str, partitions: Value, lag_ms: u64) -> Status {
+    fn judged(durability: &str, lag_ms: u64) -> Status {
         let status = json!({
             "healthy": false, "problems": [], "warnings": [], "version": "", "nodes": [], "executors": [], "gaps": [],
             "nats": {"reachable": true, "version": "", "durability": durability, "replicas": 1},
             "postgres": {"reachable": true},
-            "partitions": partitions,
+            "partitions": [],
             "projection": [{"stream": "s", "last": 9, "projected": 1, "lag_ms": lag_ms}],
         });
         judge(serde_json::from_value(status).unwrap())
@@ -92,21 +98,28 @@ mod tests {
     #[test]
     fn doubtful_durability_is_said_plainly_but_is_healthy() {
         for (durability, advice) in [("lazy", "does not fsync"), ("unknown", "NATS_MONITOR_URL")] {
-            let status = judged(durability, json!([{"partition": 0, "state": "firing"}]), 9_999);
+            let status = judged(durability, 9_999);
             assert!(status.healthy && status.warnings[0].contains(advice), "{status:?}");
         }
     }
 
     #[test]
-    fn idle_partitions_and_a_stalled_projector_are_problems() {
+    fn a_stalled_projector_is_a_problem() {
+        let status = judged("always", 61_500);
+        assert!(!status.healthy && status.problems[0].starts_with("history is 1m 1s behind"), "{status:?}");
+    }
+
+    #[test]
+    fn idle_partitions_are_named_by_cause() {
         let partitions = json!([
-            {"partition": 0, "state": "unowned"},
-            {"partition": 1, "state": "halted", "cause": "damaged"},
-            {"partition": 2, "state": "unowned"},
+            {"partition": 0, "state": "unowned", "cause": "silent"},
+            {"partition": 1, "state": "halted", "cause": "far behind"},
+            {"partition": 2, "state": "unowned", "cause": "silent"},
+            {"partition": 3, "state": "firing"},
         ]);
-        let status = judged("always", partitions, 61_500);
-        let causes: Vec<_> = status.problems.iter().map(|problem| problem.split(':').next().unwrap()).collect();
-        assert_eq!(causes, ["no timer owns partitions 0, 2", "partition 1 is halted", "history is 1m 1s behind"]);
-        assert!(!status.healthy);
+        assert_eq!(
+            idle_partitions(&serde_json::from_value::<Vec<_>>(partitions).unwrap()),
+            ["no timer owns partitions 0, 2: silent", "firing is held up in partition 1: far behind"]
+        );
     }
 }
