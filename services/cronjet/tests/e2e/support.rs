@@ -80,3 +80,22 @@ pub(crate) fn is_alive(pid: u32) -> bool {
 pub(crate) async fn administer(url: &str, sql: &'static str) {
     PgConnection::connect(url).await.unwrap().execute(sql).await.unwrap();
 }
+
+/// Waits until `/readyz` fails with these words, and gives all that it says.
+pub(crate) async fn unready_because(client: &Client, words: &str) -> String {
+    eventually("the node says why it is not ready", async || match client.ready().await {
+        Err(error) if error.to_string().contains(words) => Ok(error.to_string()),
+        other => Err(other),
+    })
+    .await
+}
+
+pub(crate) async fn ready(client: &Client) {
+    eventually("the node is ready", async || client.ready().await).await;
+}
+
+/// The whole lines of a file that jobs write in the rig's folder.
+pub(crate) fn written(rig: &Rig, file: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(rig.dir().join(file)).unwrap_or_default();
+    text.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')).map(String::from).collect()
+}

@@ -1,21 +1,13 @@
 //! What the API still does while something behind it is away.
 
 use cronjet_client::api::{Durability, PartitionState, RunQuery};
-use cronjet_rig::{Server, Signal, eventually, until};
+use cronjet_rig::{Signal, until};
 use serde_json::json;
 
 use super::http::{Http, JOB, send};
-use crate::support::{apply, rig, submit};
+use crate::support::{apply, rig, submit, unready_because};
 
 const SHOP: &str = "{app: shop, jobs: [{name: sync, run: {handler: h}}]}";
-
-async fn unready_because(server: &Server, words: &str) {
-    eventually("the node says why it is not ready", async || match server.client.ready().await {
-        Err(error) if error.to_string().contains(words) => Ok(()),
-        other => Err(other),
-    })
-    .await;
-}
 
 #[tokio::test]
 async fn without_postgres_definitions_and_submits_work_and_history_is_503() {
@@ -53,7 +45,7 @@ async fn without_nats_history_is_served_as_stale_and_status_says_why() {
     until("history has the run", async || server.client.run(id).await.is_ok()).await;
     rig.nats.kill().await.unwrap();
 
-    unready_because(&server, "NATS").await;
+    unready_because(&server.client, "NATS").await;
     send(http.bare("GET", "/healthz")).await.ok();
     let runs = http.get("/runs?app=shop").await;
     assert_eq!(runs.headers["cronjet-stale"], "true");
@@ -72,7 +64,7 @@ async fn without_a_timer_a_write_is_202_until_one_has_journaled_it() {
     let rig = rig().await;
     let server = rig.serve(&["--roles", "api,projector"]).await;
     let (http, job) = (Http::new(&server), json!({"run": {"handler": "h"}}));
-    unready_because(&server, "no timer owns partitions 0, 1, 2, 3").await;
+    unready_because(&server.client, "no timer owns partitions 0, 1, 2, 3").await;
     let (first, repeat) = tokio::join!(http.call("PUT", JOB, &job), http.call("PUT", JOB, &job));
     assert_eq!((first.status, repeat.status), (202, 202));
 
@@ -83,7 +75,7 @@ async fn without_a_timer_a_write_is_202_until_one_has_journaled_it() {
 
     // No later lease shows that time has passed, so this rests on NATS's clock.
     timer.end(Signal::SIGKILL).await;
-    unready_because(&server, "no timer owns").await;
+    unready_because(&server.client, "no timer owns").await;
     let status = server.client.status().await.unwrap();
     assert!(status.partitions.iter().all(|partition| partition.state == PartitionState::Unowned));
 }
