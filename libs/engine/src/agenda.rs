@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use cronjet_events::job::{Invalid, ScheduleSpec};
 use cronjet_events::{JobId, Timestamp};
 use cronjet_schedule::Schedule;
 use rustc_hash::FxHashMap;
+
+use crate::state::Job;
 
 /// One schedule of one job.
 pub(crate) type ScheduleId = (JobId, u16);
@@ -29,14 +32,25 @@ struct Entry {
 }
 
 impl Agenda {
-    /// Adds a schedule, which is not due until it is [advanced](Self::advance).
-    pub(crate) fn insert(&mut self, id: ScheduleId, schedule: Schedule) {
-        self.entries.insert(id, Entry { schedule, next: None });
+    /// Adds the schedules of a job that is not on the agenda. Those of a paused job are there too, but never due.
+    pub(crate) fn plan(&mut self, job: &Job) -> Result<(), Invalid> {
+        let record = &job.definition.record;
+        let specs = record.spec.schedules.iter().filter(|_| !record.deleted);
+        let schedules: Vec<_> = specs.map(ScheduleSpec::compile).collect::<Result<_, _>>()?;
+        for ((index, schedule), cursor) in (0..).zip(schedules).zip(&job.cursors) {
+            self.entries.insert((record.id, index), Entry { schedule, next: None });
+            if record.paused.is_none() {
+                self.advance((record.id, index), cursor.at);
+            }
+        }
+        Ok(())
     }
 
-    pub(crate) fn remove(&mut self, id: ScheduleId) {
-        if let Some(next) = self.entries.remove(&id).and_then(|entry| entry.next) {
-            self.due.remove(&(next, id));
+    pub(crate) fn forget(&mut self, job: &Job) {
+        for id in (0..job.cursors.len() as u16).map(|index| (job.definition.record.id, index)) {
+            if let Some(next) = self.entries.remove(&id).and_then(|entry| entry.next) {
+                self.due.remove(&(next, id));
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The owner of a partition, as a state machine with no I/O and no clock.
 //!
-//! A [`State`] is what the journal folds to. An [`Engine`] takes one over and decides what happens next:
+//! A [`State`] is what the journal folds to. Through a [`Successor`] an [`Engine`] takes one over, and decides
+//! what happens next:
 //!
 //! 1. [`push`](Engine::push) the inputs that have arrived;
 //! 2. [`decide`](Engine::decide), which also applies the events that it gives;
@@ -15,7 +16,9 @@ mod definition;
 mod io;
 mod pools;
 mod state;
+mod successor;
 
 pub use decide::Engine;
 pub use io::{Decision, Effect, Input, Now, ReplyTo};
 pub use state::{Capture, State};
+pub use successor::Successor;

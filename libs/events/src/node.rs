@@ -1,6 +1,6 @@
 //! The leases bucket, where each timer node says again and again what it owns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -33,6 +33,9 @@ pub struct NodeLease {
     /// For each, the sequence of the lease after which it took it. Of two nodes that list one, the later keeps it.
     #[serde(default)]
     pub taken: BTreeMap<Partition, u64>,
+    /// The partitions of others that it has loaded and keeps up with, so that they can be handed to it with no gap.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ready_for: BTreeSet<Partition>,
     /// Why it takes no partition, if it takes none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfit: Option<String>,

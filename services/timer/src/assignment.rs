@@ -5,13 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use cronjet_events::node::NodeLease;
 use cronjet_events::{Partition, ProcessId};
 
-/// The partitions that `me` should hold now: an even share, reached by as few moves as possible. One that is on its
-/// way from another live node is left out until that node has let go.
-pub(crate) fn share(
-    me: ProcessId,
-    leases: &BTreeMap<ProcessId, &NodeLease>,
-    partitions: Partition,
-) -> BTreeSet<Partition> {
+/// Where a partition is, and where it should be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    /// The node that lists it, or of several the one that took it last.
+    pub(crate) holder: Option<ProcessId>,
+    /// The node that should have it, unless no node is fit.
+    pub(crate) rightful: Option<ProcessId>,
+}
+
+/// The place of each partition: even shares, reached by as few moves as possible.
+pub(crate) fn places(leases: &BTreeMap<ProcessId, &NodeLease>, partitions: Partition) -> Vec<Place> {
     let fit = leases.iter().filter(|(_, lease)| lease.unfit.is_none() && !lease.leaving);
     let mut shares: BTreeMap<ProcessId, BTreeSet<Partition>> = fit.map(|(node, _)| (*node, BTreeSet::new())).collect();
     let holder = |partition| {
@@ -26,17 +30,15 @@ pub(crate) fn share(
             None => free.push(partition),
         }
     }
-    loop {
-        let Some(fewest) = shares.values().map(BTreeSet::len).min() else { return BTreeSet::new() };
+    while let Some(fewest) = shares.values().map(BTreeSet::len).min() {
         let surplus =
             || shares.values_mut().max_by_key(|share| share.len()).filter(|share| share.len() > fewest + 1)?.pop_last();
         let Some(partition) = free.pop().or_else(surplus) else { break };
         shares.values_mut().find(|share| share.len() == fewest).map(|share| share.insert(partition));
     }
 
-    let mut mine = shares.remove(&me).unwrap_or_default();
-    mine.retain(|partition| holder(*partition).is_none_or(|node| node == me));
-    mine
+    let rightful = |partition| shares.iter().find(|(_, share)| share.contains(&partition)).map(|(node, _)| *node);
+    (0..partitions).map(|partition| Place { holder: holder(partition), rightful: rightful(partition) }).collect()
 }
 
 #[cfg(test)]
@@ -52,9 +54,15 @@ mod tests {
         }
     }
 
+    /// What each node may hold at once: its share, less what another has yet to let go.
     fn shares(leases: &[NodeLease]) -> Vec<Vec<Partition>> {
         let view: BTreeMap<_, _> = (0..).map(ProcessId::from_bits).zip(leases).collect();
-        view.keys().map(|node| share(*node, &view, 4).into_iter().collect()).collect()
+        let share = |node| {
+            let is_own =
+                |place: &Place| place.rightful == Some(node) && place.holder.is_none_or(|holder| holder == node);
+            (0..).zip(places(&view, 4)).filter(|(_, place)| is_own(place)).map(|(partition, _)| partition).collect()
+        };
+        view.keys().copied().map(share).collect()
     }
 
     #[test]

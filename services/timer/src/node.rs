@@ -13,24 +13,32 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use crate::assignment::Place;
 use crate::clock::{MAX_SKEW, Reading};
-use crate::owner::{self, News};
+use crate::owner::{self, Cues, News, NewsSender};
 use crate::peers::Peers;
 use crate::{Shared, assignment};
+
+/// How long an owner goes on firing while its successor loads.
+const HAND_OVER_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Node {
     shared: Arc<Shared>,
     lease: NodeLease,
     peers: Peers,
     owners: BTreeMap<Partition, Owned>,
-    news: (mpsc::UnboundedSender<News>, mpsc::UnboundedReceiver<News>),
+    news: (NewsSender, mpsc::UnboundedReceiver<(Partition, News)>),
     last_renewal: Option<Renewal>,
     renew_at: Instant,
     hears_nats: bool,
+    leaving_since: Option<Instant>,
 }
 
+/// An owner's task, which may still be waiting for its turn.
 struct Owned {
-    release: CancellationToken,
+    cues: Cues,
+    /// Since when the partition should have been another node's.
+    overdue_since: Option<Instant>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -52,6 +60,7 @@ impl Node {
             last_renewal: None,
             renew_at: Instant::now(),
             hears_nats: true,
+            leaving_since: None,
         }
     }
 
@@ -62,12 +71,16 @@ impl Node {
             tokio::select! {
                 biased;
                 () = shutdown.cancelled(), if !self.lease.leaving => {
-                    self.lease.leaving = true;
-                    self.owners.values().for_each(|owned| owned.release.cancel());
+                    (self.lease.leaving, self.leaving_since) = (true, Some(Instant::now()));
+                    self.renew_soon();
                 }
                 Some(news) = self.news.1.recv() => self.hear_owner(news),
                 message = leases.next() => self.hear_lease(&message),
                 () = tokio::time::sleep_until(self.renew_at) => self.renew().await,
+            }
+            let abandons = |since: Instant| !self.hears_nats || since.elapsed() >= HAND_OVER_PATIENCE;
+            if self.leaving_since.is_some_and(abandons) {
+                self.owners.values().for_each(|owned| owned.cues.release.cancel());
             }
         }
         self.renew().await;
@@ -98,12 +111,15 @@ impl Node {
         self.renew_at = self.renew_at.min(Instant::now() + pause);
     }
 
-    fn hear_owner(&mut self, News { partition, state }: News) {
-        match state {
-            Some(state) => drop(self.lease.partitions.insert(partition, state)),
-            None => {
-                self.lease.partitions.remove(&partition);
-                self.lease.taken.remove(&partition);
+    fn hear_owner(&mut self, (partition, news): (Partition, News)) {
+        let lease = &mut self.lease;
+        match news {
+            News::Ready => lease.ready_for.extend((!lease.taken.contains_key(&partition)).then_some(partition)),
+            News::State(state) => drop(lease.partitions.insert(partition, state)),
+            News::Gone => {
+                lease.partitions.remove(&partition);
+                lease.taken.remove(&partition);
+                lease.ready_for.remove(&partition);
                 self.owners.remove(&partition);
             }
         }
@@ -130,22 +146,46 @@ impl Node {
     }
 
     fn take_share(&mut self, sequence: u64) {
+        let me = Some(self.shared.node);
         let leases = self.peers.live().chain([(self.shared.node, &self.lease)]).collect();
-        let share = assignment::share(self.shared.node, &leases, self.shared.installation.partitions);
-        for (_, owned) in self.owners.iter().filter(|(partition, _)| !share.contains(partition)) {
-            owned.release.cancel();
-        }
-        for partition in share {
-            if self.owners.contains_key(&partition) {
+        for (partition, place) in (0..).zip(assignment::places(&leases, self.shared.installation.partitions)) {
+            let listed = self.lease.partitions.contains_key(&partition);
+            if place.rightful != me || (listed && place.holder != me) {
+                self.let_go(partition, place);
                 continue;
             }
-            let release = CancellationToken::new();
-            let owner = owner::run(self.shared.clone(), partition, self.news.0.clone(), release.clone());
-            let task = self.shared.bus.spawn(owner.instrument(tracing::info_span!("owner", partition)));
-            self.owners.insert(partition, Owned { release, _task: task });
-            self.lease.partitions.insert(partition, OwnerState::Loading);
-            self.lease.taken.insert(partition, sequence);
-            self.renew_soon();
+            let owned = self.owners.entry(partition).or_insert_with(|| start(&self.shared, partition, &self.news.0));
+            owned.overdue_since = None;
+            if place.holder.is_none() && !owned.cues.release.is_cancelled() {
+                owned.cues.turn.cancel();
+                self.lease.partitions.insert(partition, OwnerState::Loading);
+                self.lease.taken.insert(partition, sequence);
+                self.lease.ready_for.remove(&partition);
+                self.renew_soon();
+            }
         }
+    }
+
+    /// An owner in good standing goes on firing until its successor is ready.
+    fn let_go(&mut self, partition: Partition, place: Place) {
+        let Some(owned) = self.owners.get_mut(&partition) else { return };
+        let is_firing = self.lease.partitions.get(&partition) == Some(&OwnerState::Firing);
+        let in_good_standing = is_firing && place.holder == Some(self.shared.node) && self.lease.unfit.is_none();
+        let successor = self.peers.live().find(|(node, _)| Some(*node) == place.rightful);
+        let successor_loads = successor.is_some_and(|(_, lease)| !lease.ready_for.contains(&partition));
+        let has_patience = owned.overdue_since.get_or_insert_with(Instant::now).elapsed() < HAND_OVER_PATIENCE;
+        if !(in_good_standing && successor_loads && has_patience) {
+            owned.cues.release.cancel();
+        }
+    }
+}
+
+fn start(shared: &Arc<Shared>, partition: Partition, news: &NewsSender) -> Owned {
+    let cues = Cues::default();
+    let owner = owner::run(shared.clone(), partition, news.clone(), cues.clone());
+    Owned {
+        cues,
+        overdue_since: None,
+        _task: shared.bus.spawn(owner.instrument(tracing::info_span!("owner", partition))),
     }
 }

@@ -35,7 +35,7 @@ impl Engine {
         if new.deleted && self.cancel_unstarted(new.id) == Progress::Unfinished {
             return Progress::Unfinished;
         }
-        (0..schedules).for_each(|index| self.agenda.remove((new.id, index)));
+        self.state.jobs.get(&new.id).into_iter().for_each(|old| self.agenda.forget(old));
         self.emit(Event::JobChanged(JobChanged { job: new.clone(), after }));
         self.plan(new.id);
         if overlap == Some(Overlap::Queue) && new.spec.overlap == Some(Overlap::Allow) {

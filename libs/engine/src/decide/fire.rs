@@ -14,20 +14,12 @@ const GRACE: Duration = Duration::from_secs(60);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 impl Engine {
-    /// Puts a job's schedules on the agenda. Those of a paused job are there too, but never due.
     pub(super) fn plan(&mut self, id: JobId) {
-        let Some(job) = self.state.jobs.get(&id).filter(|job| !job.definition.record.deleted) else { return };
-        let record = &job.definition.record;
-        for (index, (spec, cursor)) in (0..).zip(record.spec.schedules.iter().zip(&job.cursors)) {
-            match spec.compile() {
-                Ok(schedule) => self.agenda.insert((id, index), schedule),
-                Err(fault) => {
-                    self.effects.push(Effect::Warn(format!("{}/{} cannot fire: {fault}", record.app, record.name)))
-                }
-            }
-            if record.paused.is_none() {
-                self.agenda.advance((id, index), cursor.at);
-            }
+        if let Some(job) = self.state.jobs.get(&id)
+            && let Err(fault) = self.agenda.plan(job)
+        {
+            let record = &job.definition.record;
+            self.effects.push(Effect::Warn(format!("{}/{} cannot fire: {fault}", record.app, record.name)));
         }
     }
 

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use self::lease::Lease;
 use crate::agenda::Agenda;
 use crate::pools::Pools;
-use crate::{Decision, Effect, Input, Now, ReplyTo, State};
+use crate::{Decision, Effect, Input, Now, ReplyTo, State, Successor};
 
 /// The owner of one partition.
 pub struct Engine {
@@ -52,10 +52,11 @@ enum Progress {
 }
 
 impl Engine {
-    /// Takes over a partition whose journal folds to `state`, and whose input now ends at `input_ends`.
+    /// Takes over a partition whose journal `successor` has read to its end, and whose input now ends at `input_ends`.
     ///
     /// The first decision has a message, which fences the owner before.
-    pub fn new(partition: Partition, node: ProcessId, state: State, input_ends: Positions, now: Now) -> Self {
+    pub fn new(partition: Partition, node: ProcessId, successor: Successor, input_ends: Positions, now: Now) -> Self {
+        let Successor { state, agenda, stale } = successor;
         let mut engine = Self {
             partition,
             covers: state.covers(),
@@ -63,7 +64,7 @@ impl Engine {
             start_after: input_ends,
             inbox: VecDeque::new(),
             parked: Vec::new(),
-            agenda: Agenda::default(),
+            agenda,
             pools: Pools::default(),
             leases: FxHashMap::default(),
             next_lease_check: now.heard,
@@ -73,9 +74,7 @@ impl Engine {
             effects: Vec::new(),
         };
         engine.emit(Event::OwnerChanged(OwnerChanged { node }));
-        for job in engine.state.jobs.keys().copied().collect::<Vec<_>>() {
-            engine.plan(job);
-        }
+        stale.into_iter().for_each(|job| engine.plan(job));
         for run in engine.state.runs.keys().copied().collect::<Vec<_>>() {
             engine.adopt_attempts(run);
             engine.enqueue_run(run);

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_engine::{Effect, Engine, Input, Now, State};
+use cronjet_engine::{Effect, Engine, Input, Now, State, Successor};
 use cronjet_events::catalog::{JobRecord, Pause};
 use cronjet_events::command::{Action, Answer, Command, Submit};
 use cronjet_events::job::JobSpec;
@@ -47,7 +47,7 @@ impl Owner {
     pub(crate) fn new() -> Self {
         let now = Now { wall: START.parse().unwrap(), heard: Duration::ZERO };
         Self {
-            engine: Engine::new(0, ProcessId::default(), State::default(), Positions::default(), now),
+            engine: Engine::new(0, ProcessId::default(), Successor::new(State::default()), Positions::default(), now),
             now,
             budget: MESSAGE_BYTES,
             events: Vec::new(),
@@ -139,7 +139,7 @@ impl Owner {
     /// Replaces the engine with a new owner's, which starts from a snapshot.
     pub(crate) fn take_over(&mut self, input_ends: Positions) {
         let state = State::restore(&self.folded.capture().encode()).unwrap();
-        self.engine = Engine::new(0, ProcessId::default(), state, input_ends, self.now);
+        self.engine = Engine::new(0, ProcessId::default(), Successor::new(state), input_ends, self.now);
         self.effects.clear();
         self.settle();
     }

@@ -18,6 +18,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::feeds::Feeds;
+use self::load::Standby;
 use self::upkeep::Upkeep;
 use crate::Shared;
 
@@ -30,16 +31,29 @@ const STUCK_AFTER: Duration = Duration::from_secs(3);
 const BEHIND_AFTER: Duration = Duration::from_secs(10);
 const HALT_RETRY: Duration = Duration::from_secs(5);
 
-/// What an owner tells its node. With no state, it has let the partition go.
-pub(crate) struct News {
-    pub(crate) partition: Partition,
-    pub(crate) state: Option<OwnerState>,
+/// What a node tells an owner.
+#[derive(Clone, Default)]
+pub(crate) struct Cues {
+    /// The partition is free, so take it. Until then the owner only loads it.
+    pub(crate) turn: CancellationToken,
+    /// Let it go.
+    pub(crate) release: CancellationToken,
 }
+
+/// What an owner tells its node.
+pub(crate) enum News {
+    /// It has loaded the partition, and waits for its turn.
+    Ready,
+    State(OwnerState),
+    Gone,
+}
+
+pub(crate) type NewsSender = UnboundedSender<(Partition, News)>;
 
 /// Says that the partition is free when it is dropped, after a panic too.
 struct Announcer {
     partition: Partition,
-    news: UnboundedSender<News>,
+    news: NewsSender,
     state: OwnerState,
 }
 
@@ -54,43 +68,49 @@ impl Announcer {
             OwnerState::Halted(cause) => tracing::error!(cause, "the partition is not firing"),
         }
         self.state = state.clone();
-        self.news.send(News { partition: self.partition, state: Some(state) }).ok();
+        self.tell(News::State(state));
+    }
+
+    fn tell(&self, news: News) {
+        self.news.send((self.partition, news)).ok();
     }
 }
 
 impl Drop for Announcer {
     fn drop(&mut self) {
-        self.news.send(News { partition: self.partition, state: None }).ok();
+        self.tell(News::Gone);
     }
 }
 
 /// Owns a partition until it is released, or until another writer turns up in its journal.
-pub(crate) async fn run(
-    shared: Arc<Shared>,
-    partition: Partition,
-    news: UnboundedSender<News>,
-    release: CancellationToken,
-) {
+pub(crate) async fn run(shared: Arc<Shared>, partition: Partition, news: NewsSender, cues: Cues) {
     let mut announcer = Announcer { partition, news, state: OwnerState::Loading };
     let work = async {
-        while let Err(error) = own(&shared, &mut announcer, &release).await {
-            announcer.announce(OwnerState::Halted(error.to_string()));
+        while let Err(error) = own(&shared, &mut announcer, &cues).await {
+            if cues.turn.is_cancelled() {
+                announcer.announce(OwnerState::Halted(error.to_string()));
+            }
             sleep(if error.is_passing() { LOAD_RETRY } else { HALT_RETRY }).await;
         }
     };
     tokio::select! {
         biased;
         () = work => {}
-        () = async { release.cancelled().await; sleep(RELEASE_GRACE).await } => {}
+        () = async { cues.release.cancelled().await; sleep(RELEASE_GRACE).await } => {}
     }
 }
 
-async fn own(shared: &Arc<Shared>, announcer: &mut Announcer, release: &CancellationToken) -> Result<()> {
+async fn own(shared: &Arc<Shared>, announcer: &mut Announcer, Cues { turn, release }: &Cues) -> Result<()> {
     let partition = announcer.partition;
-    let Some(loaded) = release.run_until_cancelled(load::load(shared, partition)).await else { return Ok(()) };
-    let load::Loaded { mut engine, mut sequence, tail_bytes, snapshot_bytes } = loaded?;
+    let load = async {
+        let mut standby = Standby::load(&shared.bus, partition).await?;
+        announcer.tell(News::Ready);
+        standby.follow_until(turn).await?;
+        standby.take_over(shared).await
+    };
+    let Some((mut engine, read)) = release.run_until_cancelled(load).await.transpose()? else { return Ok(()) };
     let mut feeds = Feeds::open(shared, partition, engine.state().covers()).await?;
-    let mut upkeep = Upkeep::start(shared, partition, tail_bytes, snapshot_bytes);
+    let (mut upkeep, mut sequence) = (Upkeep::start(shared, partition, read), read.sequence);
 
     while !release.is_cancelled() {
         feeds.pass_waiting(&mut engine)?;

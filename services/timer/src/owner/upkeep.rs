@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::load::Read;
 use super::trim::trim;
 use crate::Shared;
 
@@ -32,7 +33,11 @@ pub(super) struct Upkeep {
 }
 
 impl Upkeep {
-    pub(super) fn start(shared: &Arc<Shared>, partition: Partition, tail_bytes: usize, snapshot_bytes: usize) -> Self {
+    pub(super) fn start(
+        shared: &Arc<Shared>,
+        partition: Partition,
+        Read { tail_bytes, snapshot_bytes, .. }: Read,
+    ) -> Self {
         let (journaled_reports, journaled) = watch::channel(0);
         let purging = shared.bus.spawn(purge_reports(shared.clone(), partition, journaled));
         Self {
