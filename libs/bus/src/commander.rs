@@ -27,13 +27,13 @@ pub struct NoAnswer(pub Partition);
 /// A handle for sending commands. Clones share one stream of messages.
 #[derive(Clone)]
 pub struct Commander {
-    bus: Bus,
     calls: mpsc::Sender<Call>,
 }
 
 struct Call {
     partition: Partition,
-    command: Command,
+    needs_catalog: u64,
+    action: Action,
     answer: oneshot::Sender<Answer>,
 }
 
@@ -43,33 +43,33 @@ impl Commander {
         let inbox = format!("{}.{:016x}", bus.subjects.inbox(None), bus.machine.random());
         let replies = bus.subscribe(format!("{inbox}.*")).await?;
         let (calls, queue) = mpsc::channel(1024);
-        let courier = Courier { bus: bus.clone(), inbox, pending: BTreeMap::new(), outbox: BTreeMap::new() };
+        let courier = Courier {
+            bus: bus.clone(),
+            inbox,
+            pending: BTreeMap::new(),
+            outbox: BTreeMap::new(),
+            skews: BTreeMap::new(),
+        };
         bus.spawn(courier.run(queue, replies)).detach();
-        Ok(Self { bus: bus.clone(), calls })
+        Ok(Self { calls })
     }
 
     /// Has the partition's owner do `action`, once it has taken in the catalog up to `needs_catalog`.
     /// It gives up after ten seconds. Dropping the future stops the repeats.
     pub async fn send(&self, partition: Partition, needs_catalog: u64, action: Action) -> Result<Answer, NoAnswer> {
         let (answer, answered) = oneshot::channel();
-        let deadline = Timestamp::from(self.bus.machine.wall()) + PATIENCE;
-        let command = Command { id: new_id(&self.bus), deadline, needs_catalog, action };
         let exchange = async {
-            self.calls.send(Call { partition, command, answer }).await.ok()?;
+            self.calls.send(Call { partition, needs_catalog, action, answer }).await.ok()?;
             answered.await.ok()
         };
         tokio::time::timeout(PATIENCE, exchange).await.ok().flatten().ok_or(NoAnswer(partition))
     }
 }
 
-fn new_id(bus: &Bus) -> CommandId {
-    CommandId::from_bits(bus.machine.random())
-}
-
 struct Pending {
     call: Call,
+    deadline: Timestamp,
     repeat_at: Instant,
-    sends: u32,
 }
 
 struct Courier {
@@ -77,6 +77,8 @@ struct Courier {
     inbox: String,
     pending: BTreeMap<CommandId, Pending>,
     outbox: BTreeMap<Partition, Vec<u8>>,
+    /// How far ahead of this machine's an owner's clock was, in milliseconds, when it last refused a deadline.
+    skews: BTreeMap<Partition, i64>,
 }
 
 impl Courier {
@@ -94,7 +96,7 @@ impl Courier {
                         return;
                     }
                     for call in calls.drain(..) {
-                        self.post(call, 0).await;
+                        self.issue(call).await;
                     }
                 }
             }
@@ -104,15 +106,24 @@ impl Courier {
         }
     }
 
-    async fn post(&mut self, call: Call, earlier_sends: u32) {
-        let (partition, id) = (call.partition, call.command.id);
+    fn wall_millis(&self) -> i64 {
+        Timestamp::from(self.bus.machine.wall()).millis()
+    }
+
+    async fn issue(&mut self, call: Call) {
+        let owners_clock = Timestamp::from_millis(self.wall_millis() + self.skews.get(&call.partition).unwrap_or(&0));
+        self.post(CommandId::from_bits(self.bus.machine.random()), owners_clock + PATIENCE, call).await;
+    }
+
+    async fn post(&mut self, id: CommandId, deadline: Timestamp, call: Call) {
+        let (partition, needs_catalog, action) = (call.partition, call.needs_catalog, call.action.clone());
         let payload = self.outbox.entry(partition).or_default();
-        lines::write(payload, &RequestLine::Command(call.command.clone()));
+        lines::write(payload, &RequestLine::Command(Command { id, deadline, needs_catalog, action }));
         if payload.len() >= MESSAGE_BYTES {
             let full = self.outbox.remove(&partition).unwrap_or_default();
             self.publish(partition, full).await;
         }
-        self.pending.insert(id, Pending { call, repeat_at: Instant::now() + REPEAT_AFTER, sends: earlier_sends + 1 });
+        self.pending.insert(id, Pending { call, deadline, repeat_at: Instant::now() + REPEAT_AFTER });
     }
 
     async fn publish(&self, partition: Partition, payload: Vec<u8>) {
@@ -132,24 +143,25 @@ impl Courier {
                 tracing::warn!(?line, "an owner did not understand a command, or was not understood");
                 continue;
             };
-            let Some(Pending { mut call, sends, .. }) = self.pending.remove(&reply.id) else { continue };
-            match reply.answer {
-                // The two clocks disagree. The only copy was refused, so a new command cannot double it.
-                Answer::BadDeadline(clock) if sends == 1 => {
-                    (call.command.id, call.command.deadline) = (new_id(&self.bus), clock + PATIENCE);
-                    self.post(call, sends).await;
+            let Some(Pending { call, .. }) = self.pending.remove(&reply.id) else { continue };
+            if let Answer::BadDeadline(clock) = reply.answer {
+                self.skews.insert(call.partition, clock.millis() - self.wall_millis());
+                // Another copy may have been carried out and forgotten, so only what cannot double is issued anew.
+                if !call.answer.is_closed() && !matches!(&call.action, Action::Submit(submit) if submit.key.is_none()) {
+                    self.issue(call).await;
+                    continue;
                 }
-                answer => drop(call.answer.send(answer)),
             }
+            call.answer.send(reply.answer).ok();
         }
     }
 
     async fn repeat(&mut self) {
         let now = Instant::now();
         let due: Vec<_> = self.pending.extract_if(.., |_, pending| pending.repeat_at <= now).collect();
-        for (_, Pending { call, sends, .. }) in due {
+        for (id, Pending { call, deadline, .. }) in due {
             if !call.answer.is_closed() {
-                self.post(call, sends).await;
+                self.post(id, deadline, call).await;
             }
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use cronjet_bus::{Object, Stored, Stream};
 use cronjet_events::catalog::{self, Entity, JobRecord};
 use cronjet_events::journal::{self, Event};
+use cronjet_events::lines::StoredError;
 use cronjet_events::work::{Grant, Report, ReportLine};
 use cronjet_events::{AttemptId, JobId, Partition, RunId, Timestamp, lines};
 
@@ -118,25 +119,37 @@ impl Evidence {
                 String::from_utf8_lossy(&message.payload).trim_end()
             );
         }
+        if let Err(cause) = self.read(stream, &message, world) {
+            self.crashes.push(format!("message {} on {} cannot be read: {cause}", message.sequence, message.subject));
+        }
+    }
+
+    fn read(&mut self, stream: Stream, message: &Stored, world: &World) -> Result<(), StoredError> {
         match stream {
-            Stream::Journal(partition) => self.note_journal(partition, &message, world.furthest_wall()),
+            Stream::Journal(partition) => self.note_journal(partition, message, world.furthest_wall())?,
             Stream::Catalog => {
-                if let (Entity::Job(job), _) = catalog::decode(&message.payload).expect("a client's own change") {
+                if let (Entity::Job(job), _) = catalog::decode(&message.payload)? {
                     self.changes.push(Change { sequence: message.sequence, at: message.time, job: *job });
                 }
             }
             Stream::Reports => {
                 for line in lines::read(&message.payload) {
-                    let ReportLine::Result(report) = line.expect("a worker's own report");
+                    let ReportLine::Result(report) = line?;
                     self.reports.entry(report.attempt).or_insert((world.elapsed(), report));
                 }
             }
             _ => {}
         }
+        Ok(())
     }
 
-    fn note_journal(&mut self, partition: Partition, message: &Stored, furthest_wall: Timestamp) {
-        let events = journal::decode(&message.payload).expect("an owner's own message");
+    fn note_journal(
+        &mut self,
+        partition: Partition,
+        message: &Stored,
+        furthest_wall: Timestamp,
+    ) -> Result<(), StoredError> {
+        let events = journal::decode(&message.payload)?;
         let Some(Event::Batch(batch)) = events.first() else { unreachable!("it would not have been decoded") };
         for event in &events {
             self.open_runs +=
@@ -144,5 +157,6 @@ impl Evidence {
         }
         let entry = Entry { bytes: message.payload.len(), furthest_wall, decided_at: batch.at, events };
         self.journals.entry(partition).or_default().push(entry);
+        Ok(())
     }
 }

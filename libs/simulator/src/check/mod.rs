@@ -75,7 +75,10 @@ pub(crate) fn all(cluster: &Cluster, unsettled: Option<&str>) -> (Vec<Violation>
     };
     let (remains, runs): (Vec<_>, _) = ((0..cluster.partitions).map(remains).collect(), Runs::gather(&evidence));
     let verdicts = [
-        ("no process crashes by itself", evidence.crashes.first().cloned().map_or(Ok(()), Err)),
+        (
+            "no process crashes, spins or writes what cannot be read",
+            evidence.crashes.first().cloned().map_or(Ok(()), Err),
+        ),
         (
             "after the faults stop, everything finishes",
             unsettled.map_or(Ok(()), |what| Err(format!("waited in vain until {what}"))),
