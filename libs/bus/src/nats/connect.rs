@@ -4,6 +4,7 @@ use std::time::Duration;
 use async_nats::{ConnectOptions, Event, ServerAddr, jetstream};
 use cronjet_events::{AppName, Prefix, Subjects};
 use percent_encoding::percent_decode_str;
+use tokio::sync::Notify;
 
 use super::Nats;
 use crate::error::Doing;
@@ -37,19 +38,27 @@ impl Bus {
             .collect::<Result<_, _>>()
             .map_err(|cause| Error::Unfit(format!("the NATS URL is not of the form nats://HOST:PORT: {cause}")))?;
         let subjects = Subjects::new(connection.prefix.clone());
+        let disconnected = Arc::new(Notify::new());
+        let on_disconnect = disconnected.clone();
         let client = credentials(&servers[0])
             .name(app.map_or("cronjet".into(), |app| format!("cronjet executor of {app}")))
             .custom_inbox_prefix(subjects.inbox(app))
             .request_timeout(Some(TIMEOUT))
+            // A frozen server accepts connections, and holds up the try at the next one.
+            .connection_timeout(TIMEOUT)
             // With the defaults, a silent server goes unnoticed for minutes and a returned one for seconds.
             .ping_interval(Duration::from_secs(2))
             .reconnect_delay_callback(|tries| Duration::from_millis(25 * tries.saturating_sub(1).min(10) as u64))
-            .event_callback(async |event| log(&event))
+            .event_callback(move |event| {
+                observe(&event, &on_disconnect);
+                async {}
+            })
             .connect(&servers)
             .await
             .doing(format_args!("be reached at {}:{}", servers[0].host(), servers[0].port()))?;
         let jetstream = jetstream::ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
-        Ok(Self::new(Arc::new(Nats { client, jetstream, subjects: subjects.clone() }), Arc::new(RealMachine), subjects))
+        let nats = Nats { client, jetstream, subjects: subjects.clone(), disconnected };
+        Ok(Self::new(Arc::new(nats), Arc::new(RealMachine), subjects))
     }
 }
 
@@ -63,9 +72,12 @@ fn credentials(server: &ServerAddr) -> ConnectOptions {
     }
 }
 
-fn log(event: &Event) {
+fn observe(event: &Event, disconnected: &Notify) {
     match event {
-        Event::Disconnected => tracing::warn!("lost the connection to NATS"),
+        Event::Disconnected => {
+            tracing::warn!("lost the connection to NATS");
+            disconnected.notify_waiters();
+        }
         Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!(%event, "trouble with NATS"),
         _ => tracing::debug!(%event, "NATS connection"),
     }

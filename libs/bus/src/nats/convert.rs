@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use async_nats::HeaderMap;
 use async_nats::header::{NATS_EXPECTED_LAST_SEQUENCE, NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, NATS_MESSAGE_ID};
-use async_nats::jetstream::context::PublishError;
+use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use bytes::Bytes;
 
@@ -49,9 +49,22 @@ pub(super) fn message(message: async_nats::Message) -> Message {
     }
 }
 
+fn code(error: &PublishError) -> Option<ErrorCode> {
+    error.source()?.downcast_ref::<jetstream::Error>().map(jetstream::Error::error_code)
+}
+
 /// The second code is what a replicated stream answers while another write to the subject is in flight.
 pub(super) fn is_conflict(error: &PublishError) -> bool {
-    let code =
-        error.source().and_then(|cause| cause.downcast_ref::<jetstream::Error>()).map(jetstream::Error::error_code);
-    matches!(code, Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE | ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT))
+    matches!(code(error), Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE | ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT))
+}
+
+/// Why a message was not stored, in words that tell an operator where to look.
+pub(super) fn refusal(error: &PublishError) -> String {
+    match (code(error), error.kind()) {
+        (Some(ErrorCode::INSUFFICIENT_RESOURCES | ErrorCode::ACCOUNT_RESOURCES_EXCEEDED), _) => {
+            format!("its storage is full: free some, or raise JetStream's limit ({error})")
+        }
+        (_, PublishErrorKind::StreamNotFound) => "its stream is electing a leader, or does not exist".into(),
+        _ => error.to_string(),
+    }
 }

@@ -56,9 +56,8 @@ impl Nats {
             memory_storage: true,
             ..pull::Config::default()
         };
-        self.jetstream
-            .create_consumer_on_stream(config, self.name(Stream::Triggers))
-            .await
+        self.insist(|| self.jetstream.create_consumer_on_stream(config.clone(), self.name(Stream::Triggers)))
+            .await?
             .map(drop)
             .doing("create a queue group")
     }

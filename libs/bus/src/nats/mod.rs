@@ -5,9 +5,11 @@ mod convert;
 mod follower;
 mod groups;
 mod objects;
+mod patience;
 mod pull;
 mod streams;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
@@ -20,6 +22,7 @@ use cronjet_events::work::Group;
 use cronjet_events::{AppName, Subjects, Timestamp};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
+use tokio::sync::Notify;
 
 use crate::error::Doing;
 use crate::{
@@ -31,6 +34,7 @@ struct Nats {
     client: async_nats::Client,
     jetstream: jetstream::Context,
     subjects: Subjects,
+    disconnected: Arc<Notify>,
 }
 
 impl Nats {
@@ -52,7 +56,7 @@ impl Broker for Nats {
     fn server(&self) -> Server {
         let async_nats::ServerInfo { server_id: id, version, cluster, jetstream, max_payload, .. } =
             self.client.server_info();
-        let connected = self.client.connection_state() == async_nats::connection::State::Connected;
+        let connected = self.is_connected();
         Server { id, version, cluster, jetstream, max_payload, connected, connections: self.connections() }
     }
 
@@ -63,8 +67,9 @@ impl Broker for Nats {
             ts: Timestamp,
         }
         let subject = format!("STREAM.INFO.{}", self.name(Stream::Leases));
+        let body = serde_json::json!({});
         let description: Description =
-            self.jetstream.request(subject, &serde_json::json!({})).await.doing("tell the time")?;
+            self.insist(|| self.jetstream.request(subject.clone(), &body)).await?.doing("tell the time")?;
         Ok(description.ts)
     }
 
@@ -73,7 +78,8 @@ impl Broker for Nats {
     }
 
     async fn state(&self, stream: Stream) -> Result<StreamState> {
-        let info = self.handle(stream).await?.get_info().await.doing(format_args!("describe {}", self.name(stream)))?;
+        let handle = self.handle(stream).await?;
+        let info = self.insist(|| handle.get_info()).await?.doing(format_args!("describe {}", self.name(stream)))?;
         Ok(StreamState {
             created: SystemTime::from(info.created).into(),
             first: info.state.first_sequence,
@@ -85,22 +91,24 @@ impl Broker for Nats {
 
     async fn store(&self, Outgoing { subject, id, guard, payload }: Outgoing) -> Result<Option<u64>> {
         let sending = self.jetstream.publish_with_headers(subject.clone(), convert::headers(id, guard), payload);
-        match async { sending.await?.await }.await {
+        match self.ask_once(async { sending.await?.await }).await? {
             Ok(acknowledgement) => Ok(Some(acknowledgement.sequence)),
             Err(error) if convert::is_conflict(&error) => Ok(None),
-            Err(error) => Err(Error::unavailable(format_args!("store a message on {subject}"), error)),
+            Err(error) => {
+                Err(Error::unavailable(format_args!("store a message on {subject}"), convert::refusal(&error)))
+            }
         }
     }
 
     async fn get(&self, stream: Stream, lookup: Lookup<'_>) -> Result<Option<Stored>> {
         let handle = self.handle(stream).await?;
         // These go to the stream's leader. A direct get may be answered by a replica that is behind.
-        let request = match lookup {
+        let request = || match lookup {
             Lookup::At(sequence) => handle.raw_message_builder().sequence(sequence),
             Lookup::Last(filter) => handle.raw_message_builder().last_by_subject(filter),
             Lookup::Next(after, filter) => handle.raw_message_builder().sequence(after + 1).next_by_subject(filter),
         };
-        match request.send().await {
+        match self.insist(|| request().send()).await? {
             Ok(found) => Ok(Some(convert::stored(
                 found.sequence,
                 found.time.into(),
@@ -138,7 +146,7 @@ impl Broker for Nats {
     }
 
     async fn request(&self, subject: String, payload: Bytes) -> Result<Bytes> {
-        Ok(self.client.request(subject, payload).await.doing("get an answer")?.payload)
+        Ok(self.ask_once(self.client.request(subject, payload)).await?.doing("get an answer")?.payload)
     }
 
     async fn ensure_group(&self, app: &AppName, group: &Group) -> Result<()> {

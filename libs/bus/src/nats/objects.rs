@@ -16,7 +16,8 @@ const READ_SILENCE: Duration = Duration::from_secs(5);
 
 impl Nats {
     pub(super) async fn read_label(&self, name: &str) -> Result<Option<String>> {
-        match self.objects().await?.info(name).await {
+        let objects = self.objects().await?;
+        match self.insist(|| objects.info(name)).await? {
             Ok(info) => Ok(info.description.filter(|_| !info.deleted)),
             Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
             Err(error) => Err(Error::unavailable(format_args!("describe the snapshot {name}"), error)),
@@ -47,9 +48,8 @@ impl Nats {
     }
 
     async fn objects(&self) -> Result<ObjectStore> {
-        self.jetstream
-            .get_object_store(Stream::Snapshots.store_name(&self.subjects))
-            .await
+        self.insist(|| self.jetstream.get_object_store(Stream::Snapshots.store_name(&self.subjects)))
+            .await?
             .doing("open the snapshot store")
     }
 }

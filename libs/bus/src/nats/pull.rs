@@ -11,11 +11,13 @@ use futures_util::StreamExt;
 use tokio::time::{Instant, timeout};
 
 use super::Nats;
-use super::connect::TIMEOUT;
 use crate::error::Doing;
 use crate::{Error, Result, Stream};
 
 const EXPIRY: Duration = Duration::from_secs(2);
+/// The server that holds a request may die while the connection lives. Only its heartbeats tell that from a quiet stream.
+const HEARTBEAT: Duration = Duration::from_millis(500);
+const SILENCE: Duration = Duration::from_millis(1200);
 const RECONNECT_CHECK: Duration = Duration::from_millis(250);
 const MAX_BYTES: usize = 8 << 20;
 
@@ -62,12 +64,13 @@ impl Puller {
                 // Only a delivery has a subject to acknowledge it on.
                 Ok(Some(message)) if message.reply.is_some() => {
                     request.remaining -= 1;
-                    request.overdue = Instant::now() + EXPIRY + TIMEOUT;
+                    request.overdue = Instant::now() + SILENCE;
                     self.open = (request.remaining > 0).then_some(request);
                     return Ok(message);
                 }
                 Ok(Some(status)) if *status.subject == request.reply => match status.status {
                     Some(StatusCode::TIMEOUT) => continue,
+                    Some(StatusCode::IDLE_HEARTBEAT) => request.overdue = Instant::now() + SILENCE,
                     _ if status.description.as_deref() == Some("Message Size Exceeds MaxBytes") => continue,
                     _ => return Err(self.failed(status.description.as_deref().unwrap_or("it does not exist"))),
                 },
@@ -82,9 +85,16 @@ impl Puller {
     }
 
     async fn request(&mut self, batch: usize) -> Result<Request> {
+        self.nats.connected().await?;
         self.requests += 1;
         let reply = format!("{}.{}", self.inbox, self.requests);
-        let body = BatchConfig { batch, expires: Some(EXPIRY), max_bytes: MAX_BYTES, ..BatchConfig::default() };
+        let body = BatchConfig {
+            batch,
+            expires: Some(EXPIRY),
+            max_bytes: MAX_BYTES,
+            idle_heartbeat: HEARTBEAT,
+            ..BatchConfig::default()
+        };
         let body = serde_json::to_vec(&body).expect("a pull request encodes");
         let connection = self.nats.connections();
         self.nats
@@ -92,7 +102,7 @@ impl Puller {
             .publish_with_reply(self.next_subject.clone(), reply.clone(), body.into())
             .await
             .doing("pull")?;
-        Ok(Request { reply, remaining: batch, overdue: Instant::now() + EXPIRY + TIMEOUT, connection })
+        Ok(Request { reply, remaining: batch, overdue: Instant::now() + SILENCE, connection })
     }
 
     fn failed(&self, cause: &str) -> Error {

@@ -14,7 +14,7 @@ use crate::{Error, Result, Stream};
 impl Nats {
     pub(super) async fn create_unless_there(&self, stream: Stream, replicas: usize) -> Result<usize> {
         let (name, wanted) = (self.name(stream), self.config(stream, replicas));
-        match self.jetstream.get_stream(&name).await {
+        match self.insist(|| self.jetstream.get_stream(&name)).await? {
             Ok(found) => return check(stream, &found.cached_info().config, &wanted),
             Err(error) => match error.kind() {
                 GetStreamErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND => {}
