@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,9 +35,7 @@ impl Bus {
     }
 
     async fn open(connection: &Connection, app: Option<&AppName>) -> Result<Self> {
-        let servers: Vec<ServerAddr> = (connection.url.split(',').map(|url| url.trim().parse()))
-            .collect::<Result<_, _>>()
-            .map_err(|cause| Error::Unfit(format!("the NATS URL is not of the form nats://HOST:PORT: {cause}")))?;
+        let servers = connection.url.split(',').map(parse).collect::<Result<Vec<_>>>()?;
         let subjects = Subjects::new(connection.prefix.clone());
         let disconnected = Arc::new(Notify::new());
         let on_disconnect = disconnected.clone();
@@ -53,13 +52,20 @@ impl Bus {
                 observe(&event, &on_disconnect);
                 async {}
             })
-            .connect(&servers)
+            .connect(servers.iter().map(without_credentials).collect::<Vec<_>>())
             .await
             .doing(format_args!("be reached at {}:{}", servers[0].host(), servers[0].port()))?;
         let jetstream = jetstream::ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
         let nats = Nats { client, jetstream, subjects: subjects.clone(), disconnected };
         Ok(Self::new(Arc::new(nats), Arc::new(RealMachine), subjects))
     }
+}
+
+fn parse(url: &str) -> Result<ServerAddr> {
+    let unfit =
+        |cause: &dyn Display| Error::Unfit(format!("the NATS URL is not of the form nats://HOST:PORT: {cause}"));
+    let server: ServerAddr = url.trim().parse().map_err(|cause| unfit(&cause))?;
+    if server.clone().into_inner().has_host() { Ok(server) } else { Err(unfit(&"it has no host")) }
 }
 
 /// async-nats does not use the credentials in a URL by itself.
@@ -72,6 +78,13 @@ fn credentials(server: &ServerAddr) -> ConnectOptions {
     }
 }
 
+/// async-nats logs the addresses that it is given.
+fn without_credentials(server: &ServerAddr) -> ServerAddr {
+    let mut url = server.clone().into_inner();
+    url.set_password(None).and(url.set_username("")).expect("a server's URL has a host");
+    ServerAddr::from_url(url).expect("its scheme was accepted before")
+}
+
 fn observe(event: &Event, disconnected: &Notify) {
     match event {
         Event::Disconnected => {
@@ -80,5 +93,22 @@ fn observe(event: &Event, disconnected: &Notify) {
         }
         Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!(%event, "trouble with NATS"),
         _ => tracing::debug!(%event, "NATS connection"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_a_url_with_no_host() {
+        assert!(["", "nats://", "nats:///path"].into_iter().all(|url| parse(url).is_err()));
+    }
+
+    #[test]
+    fn no_secret_stays_in_an_address() {
+        for url in ["tls://me:secret@nats.example:4000", "tls://secret@nats.example:4000"] {
+            assert_eq!(without_credentials(&url.parse().unwrap()).into_inner().as_str(), "tls://nats.example:4000");
+        }
     }
 }

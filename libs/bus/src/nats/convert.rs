@@ -58,13 +58,16 @@ pub(super) fn is_conflict(error: &PublishError) -> bool {
     matches!(code(error), Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE | ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT))
 }
 
-/// Why a message was not stored, in words that tell an operator where to look.
-pub(super) fn refusal(error: &PublishError) -> String {
-    match (code(error), error.kind()) {
-        (Some(ErrorCode::INSUFFICIENT_RESOURCES | ErrorCode::ACCOUNT_RESOURCES_EXCEEDED), _) => {
-            format!("its storage is full: free some, or raise JetStream's limit ({error})")
-        }
-        (_, PublishErrorKind::StreamNotFound) => "its stream is electing a leader, or does not exist".into(),
-        _ => error.to_string(),
+/// Why a message on `subject` was not stored.
+pub(super) fn refusal(subject: &str, error: &PublishError) -> crate::Error {
+    const FULL: [ErrorCode; 3] =
+        [ErrorCode::INSUFFICIENT_RESOURCES, ErrorCode::ACCOUNT_RESOURCES_EXCEEDED, ErrorCode::STREAM_STORE_FAILED];
+    let action = format!("store a message on {subject}");
+    if code(error).is_some_and(|code| FULL.contains(&code)) {
+        crate::Error::Full(error.to_string())
+    } else if error.kind() == PublishErrorKind::StreamNotFound {
+        crate::Error::unavailable(action, "its stream is electing a leader, or does not exist")
+    } else {
+        crate::Error::unavailable(action, error)
     }
 }

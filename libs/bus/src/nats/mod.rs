@@ -94,9 +94,7 @@ impl Broker for Nats {
         match self.ask_once(async { sending.await?.await }).await? {
             Ok(acknowledgement) => Ok(Some(acknowledgement.sequence)),
             Err(error) if convert::is_conflict(&error) => Ok(None),
-            Err(error) => {
-                Err(Error::unavailable(format_args!("store a message on {subject}"), convert::refusal(&error)))
-            }
+            Err(error) => Err(convert::refusal(&subject, &error)),
         }
     }
 

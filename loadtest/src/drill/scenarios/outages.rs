@@ -52,7 +52,8 @@ pub(in crate::drill) async fn storage_full() -> anyhow::Result<Outcome> {
     let freed = Timestamp::now();
     operator.delete_stream(BALLAST).await?;
     let resumed = site.resumed_after(freed).await;
-    Ok(site.conclude().await.figure("resumed_ms", resumed).figure("readyz", unready))
+    let outcome = site.conclude().await.require(unready.contains("storage is full"), "/readyz names another cause");
+    Ok(outcome.figure("resumed_ms", resumed).figure("readyz", unready))
 }
 
 /// Fills the storage as another program would, and gives NATS's refusal of the smallest message.
