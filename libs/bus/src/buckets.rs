@@ -142,6 +142,13 @@ impl Bus {
         self.store(subject, None, sequence.to_string().into()).await.map(drop)
     }
 
+    /// Shows whether NATS takes a write of the size of a usual journal message.
+    pub async fn try_write(&self) -> Result<()> {
+        self.store(Stream::Meta.key(&self.subjects, "probe"), None, bytes::Bytes::from_static(&[b' '; 4096]))
+            .await
+            .map(drop)
+    }
+
     /// The hash of the token of that name.
     pub async fn token_hash(&self, name: &str) -> Result<Option<bytes::Bytes>> {
         let subject = Stream::Credentials.key(&self.subjects, format_args!("token.{name}"));

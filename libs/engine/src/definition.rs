@@ -102,7 +102,7 @@ impl<'a> Step<'a> {
     }
 
     pub(crate) fn queue(self) -> QueueName {
-        self.own.and_then(|own| own.queue.clone()).or_else(|| self.job.queue.clone()).unwrap_or_default()
+        self.job.queue_of(self.own)
     }
 
     pub(crate) fn shards(self) -> u32 {

@@ -72,6 +72,8 @@ pub enum Input {
         /// How long ago NATS stored it.
         age: Duration,
     },
+    /// A heartbeat was replaced by a later one before it could be read. Nobody knows what it listed.
+    HeartbeatMissed,
     /// Answers [`Effect::CatchUp`]: every heartbeat and report that NATS held at that `heard` time has been pushed.
     CaughtUp(Duration),
 }

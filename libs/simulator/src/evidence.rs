@@ -53,6 +53,8 @@ pub(crate) struct Execution {
     pub(crate) grant: Grant,
     pub(crate) process: Process,
     pub(crate) began: Duration,
+    /// How many messages its journal had by then.
+    pub(crate) journaled: usize,
     pub(crate) ended: Option<Duration>,
     /// Whether it succeeded, if it returned before anybody asked it to stop.
     pub(crate) undisturbed: Option<bool>,

@@ -46,10 +46,12 @@ async fn handle(context: Context<Process>, _: NoParams) -> Result<String, Failur
     let (world, dice) = (process.world(), &process.world().dice);
     tracing::debug!(attempt = %grant.id, run = %grant.run, "a handler starts");
     let index = world.evidence().executions.len();
+    let journaled = world.evidence().journaled(grant.run.partition());
     let execution = Execution {
         grant: grant.clone(),
         process: process.clone(),
         began: world.elapsed(),
+        journaled,
         ended: None,
         undisturbed: None,
     };

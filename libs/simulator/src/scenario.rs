@@ -117,6 +117,7 @@ async fn play(cluster: &mut Cluster) -> Result<(), &'static str> {
     let users = [(); 2].map(|()| {
         AbortOnDropHandle::new(api.spawn(Box::pin(act_as_user(client.clone(), api.clone(), targets.clone()))))
     });
+    let _projector = AbortOnDropHandle::new(api.spawn(Box::pin(claim_to_project(api.clone(), cluster.partitions))));
     while world.elapsed() < until {
         sleep(faults::draw_gap(dice)).await;
         cluster.restart(|| dice.percent(60));
@@ -127,6 +128,16 @@ async fn play(cluster: &mut Cluster) -> Result<(), &'static str> {
     drop(users);
     faults::heal(cluster, &api);
     settle(cluster, &client, targets).await
+}
+
+/// Lets the owners trim by age too, as they do behind a projector.
+async fn claim_to_project(process: Process, partitions: Partition) {
+    let (world, bus) = (process.world(), process.bus(None));
+    for partition in (0..partitions).cycle() {
+        sleep(world.dice.millis(500..=4000)).await;
+        let journaled = world.evidence().journaled(partition);
+        bus.set_projected(partition, journaled as u64).await.ok();
+    }
 }
 
 async fn act_as_user(client: Client, api: Process, targets: Vec<Target>) {

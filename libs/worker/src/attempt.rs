@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -30,7 +31,8 @@ pub(crate) struct Attempt {
 
 pub(crate) struct Ended {
     pub(crate) attempt: AttemptId,
-    pub(crate) result: Result<Option<Json>, Failure>,
+    /// `None` if the handler was never called.
+    pub(crate) result: Option<Result<Option<Json>, Failure>>,
     /// The mark of its last line in the worker's log buffer.
     pub(crate) logged: u64,
 }
@@ -46,6 +48,7 @@ impl Task {
         spawn: &Spawn,
         attempt: Attempt,
         handler: Option<Handler>,
+        start_by: Instant,
         ended: UnboundedSender<Ended>,
     ) -> Self {
         let span = tracing::debug_span!("attempt", run = %attempt.grant.run, job = %attempt.grant.job);
@@ -54,6 +57,11 @@ impl Task {
         let task = async move {
             // Declared before the handler's future, so that it is dropped after all that the handler holds.
             let mut farewell = farewell;
+            // The process may have been frozen, or its runtime hogged, since the grant was admitted.
+            if Instant::now() >= start_by {
+                return;
+            }
+            farewell.result = Some(Err(Failure::new("the handler was dropped")));
             let attempt = farewell.attempt.clone();
             let call =
                 async { handler.ok_or_else(|| Failure::new("this executor has no such handler"))?(attempt).await };
@@ -77,8 +85,7 @@ struct Farewell {
 impl Drop for Farewell {
     fn drop(&mut self) {
         let Attempt { grant, log, .. } = &*self.attempt;
-        let result = self.result.take().unwrap_or_else(|| Err(Failure::new("the handler was dropped")));
-        self.ended.send(Ended { attempt: grant.id, result, logged: log.close(grant) }).ok();
+        self.ended.send(Ended { attempt: grant.id, result: self.result.take(), logged: log.close(grant) }).ok();
     }
 }
 

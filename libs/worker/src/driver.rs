@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Error;
 use crate::attempt::{Attempt, Ended, Spawn, Task};
 use crate::handler::Handler;
-use crate::ledger::{Admission, LONGEST_STOP, Ledger, Order};
+use crate::ledger::{LONGEST_STOP, Ledger, Order};
 use crate::logs::{AttemptLog, Logs};
 
 const TICK: Duration = Duration::from_millis(25);
@@ -201,19 +201,16 @@ impl Driver {
                 None
             }
         });
-        for admission in self.ledger.admit(claim, grants.collect(), asked, Instant::now()) {
-            match admission {
-                Admission::Start(grant) => self.spawn(*grant),
-                Admission::GiveUp(report) => self.unsent.push_back((report, 0)),
-            }
+        for (grant, start_by) in self.ledger.admit(claim, grants.collect(), asked, Instant::now()) {
+            self.spawn(grant, start_by);
         }
     }
 
-    fn spawn(&mut self, grant: Grant) {
+    fn spawn(&mut self, grant: Grant, start_by: Instant) {
         let (id, handler) = (grant.id, self.settings.handlers.get(&grant.handler).cloned());
         let (app, log) = (self.settings.app.clone(), AttemptLog::new(self.logs.clone()));
         let attempt = Attempt { app, grant, stop: CancellationToken::new(), log };
-        self.tasks.insert(id, Task::spawn(&self.spawn, attempt, handler, self.ended.clone()));
+        self.tasks.insert(id, Task::spawn(&self.spawn, attempt, handler, start_by, self.ended.clone()));
     }
 
     fn hear_owner(&mut self, payload: &[u8]) {

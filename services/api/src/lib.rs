@@ -21,6 +21,7 @@ use cronjet_bus::{Bus, Commander, Installation};
 pub use cronjet_events::api::Durability;
 use cronjet_store::Store;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -57,12 +58,12 @@ pub enum Error {
 }
 
 /// What an API node is told at its start.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Options {
     /// Becomes the token named `admin` on every node, in place of any earlier one. `None` keeps the stored one.
     pub admin_token: Option<String>,
     /// Whether NATS was seen to fsync every write, which the status reports.
-    pub durability: Durability,
+    pub durability: watch::Receiver<Durability>,
 }
 
 /// An API node that is ready to serve.

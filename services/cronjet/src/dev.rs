@@ -1,6 +1,7 @@
 //! `cronjet dev`
 
 use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ use crate::roles::{Role, Roles, Settings};
 use crate::{executor, serve};
 
 const USUAL_DATA: &str = ".cronjet";
+const MARKER: &str = "CRONJET";
 const APP: &str = "default";
 const EXAMPLES: &str = include_str!("../examples.yaml");
 /// Whoever presses Ctrl-C is waiting. A job that takes longer is run again at the next start.
@@ -94,12 +96,23 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn open(path: &Path) -> anyhow::Result<DataDir> {
-    let is_new = !path.exists();
-    let data = DataDir::open(path)?;
+    let is_new = std::fs::read_dir(path).map_or(true, |mut entries| entries.next().is_none());
+    anyhow::ensure!(
+        is_new || path.join(MARKER).exists(),
+        "{} holds other files, which Cronjet could overwrite: give --data a new or empty folder",
+        path.display()
+    );
     if is_new {
+        std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        std::fs::write(path.join(MARKER), "This folder belongs to `cronjet dev`.\n")?;
         // It holds secrets, and is often made inside a checkout.
-        std::fs::write(data.path().join(".gitignore"), "*\n")?;
+        std::fs::write(path.join(".gitignore"), "*\n")?;
     }
+    let data = DataDir::open(path)?;
     // Scripts wait for this file, so it must not be there before the installation is ready.
     match std::fs::remove_file(data.path().join("env")) {
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),

@@ -7,6 +7,7 @@ use cronjet_api::Durability;
 use cronjet_bus::{Bus, Connection};
 use reqwest::Url;
 use serde::Deserialize;
+use tokio::sync::watch::Sender;
 
 const USUAL_CLIENT_PORT: u16 = 4222;
 const USUAL_MONITOR_PORT: u16 = 8222;
@@ -49,6 +50,26 @@ pub(crate) async fn inspect(bus: &Bus, connection: &Connection, monitors: &[Url]
         }
     }
     Ok(Durability::Always)
+}
+
+/// Looks again after each new connection, since NATS may have come back with other settings.
+pub(crate) async fn watch(bus: Bus, connection: Connection, monitors: Vec<Url>, seen: Sender<Durability>) {
+    let mut inspected = bus.broker().server().connections;
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let current = bus.broker().server().connections;
+        if current == inspected {
+            continue;
+        }
+        let Ok(durability) = inspect(&bus, &connection, &monitors).await else {
+            seen.send_replace(Durability::Unknown);
+            continue;
+        };
+        if seen.send_replace(durability) != durability && durability == Durability::Lazy {
+            tracing::error!("NATS no longer fsyncs every write, so a power cut could lose or double runs");
+        }
+        inspected = current;
+    }
 }
 
 /// Where a server on NATS's usual port has its monitoring, by NATS's own convention.

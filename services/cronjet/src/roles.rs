@@ -10,6 +10,7 @@ use cronjet_store::Store;
 use cronjet_timer::Journals;
 use reqwest::Url;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -66,6 +67,9 @@ impl Roles {
         let installation = bus.provision(settings.provision).await?;
 
         let (stop_rest, mut tasks) = (CancellationToken::new(), JoinSet::new());
+        let (seen, durability) = watch::channel(durability);
+        let watching = durability::watch(bus.clone(), nats.clone(), settings.monitors, seen);
+        tokio::spawn(stop_rest.clone().run_until_cancelled_owned(watching));
         let mut stop_first = stop_rest.clone();
         match (settings.listener, api_store) {
             (Some(listener), Some(store)) => {

@@ -44,6 +44,13 @@ impl Engine {
         }
     }
 
+    pub(super) fn renew_all_leases(&mut self) {
+        let age = |id: &AttemptId| Some((*id, self.now.wall.since(self.running(*id)?.1.started_at)));
+        for (attempt, age) in self.leases.keys().filter_map(age).collect::<Vec<_>>() {
+            self.renew_lease(attempt, age);
+        }
+    }
+
     pub(super) fn close_lease(&mut self, attempt: &Attempt) {
         self.leases.remove(&attempt.id);
         self.pools.vacate(attempt.process);

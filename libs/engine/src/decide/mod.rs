@@ -150,6 +150,7 @@ impl Engine {
         match input {
             Input::Job { ref job, at } => return (self.change_job(job, at) == Progress::Unfinished).then_some(input),
             Input::CaughtUp(as_of) => return (self.declare_lost(as_of) == Progress::Unfinished).then_some(input),
+            Input::HeartbeatMissed => self.renew_all_leases(),
             Input::CatalogRead(sequence) => self.covers.catalog = self.covers.catalog.max(sequence),
             Input::ReportsRead(sequence) => self.covers.reports = self.covers.reports.max(sequence),
             Input::Report { app, report } => self.report(&app, report),

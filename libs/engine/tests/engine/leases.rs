@@ -64,6 +64,17 @@ fn an_owner_that_was_merely_behind_loses_nothing() {
 }
 
 #[test]
+fn a_heartbeat_that_went_unread_may_have_renewed_any_lease() {
+    let (mut owner, _) = running(json!({"on_lost": "fail"}));
+    owner.wait("30s");
+    owner.push(Input::HeartbeatMissed);
+    assert!(owner.catch_up());
+    assert!(owner.finished().is_empty());
+    lose(&mut owner);
+    assert_eq!(owner.finished().len(), 1);
+}
+
+#[test]
 fn a_new_owner_starts_each_lease_afresh_and_reads_reports_first() {
     let (mut owner, grant) = running(json!({"on_lost": "fail"}));
     owner.wait("19s");

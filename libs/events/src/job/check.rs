@@ -86,13 +86,13 @@ impl JobSpec {
     fn check_schedules(&self) -> Result<(), Invalid> {
         let within = self.schedules.len() <= limits::SCHEDULES;
         require(within, "schedules", format_args!("a job may have at most {} schedules", limits::SCHEDULES))?;
+        let mut earlier = Vec::new();
         for (index, schedule) in self.schedules.iter().enumerate() {
-            let repeated = self.schedules[..index].contains(schedule);
-            let checked = schedule.compile().and(require(
-                !repeated,
-                "",
-                "repeats an earlier schedule, so the job would run twice",
-            ));
+            let checked = schedule.compile().and_then(|schedule| {
+                require(!earlier.contains(&schedule), "", "repeats an earlier schedule, so the job would run twice")?;
+                earlier.push(schedule);
+                Ok(())
+            });
             checked.map_err(|fault| fault.under(format_args!("schedules[{index}]")))?;
         }
         Ok(())
@@ -200,7 +200,11 @@ mod tests {
                 "Mars",
             ),
             (json!({"run": run, "schedules": [{"every": "1s", "zone": "UTC"}]}), "schedules[0].zone", "cron"),
-            (json!({"run": run, "schedules": [{"every": "1s"}, {"every": "1s"}]}), "schedules[1]", "twice"),
+            (
+                json!({"run": run, "schedules": [{"cron": "@daily"}, {"cron": "0 0 * * *", "zone": "utc"}]}),
+                "schedules[1]",
+                "twice",
+            ),
             (json!({"run": run, "shards": 0}), "shards", "from 1"),
             (json!({"run": run, "lease": "2h"}), "lease", "1s to 1h"),
             (json!({"run": run, "env": {"A=B": "c"}}), "env", "A=B"),

@@ -15,7 +15,7 @@ pub use schedule::ScheduleSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobName, QueueName, Span, StepName, is_default};
+use crate::{HandlerName, JobName, QueueName, Span, StepName, is_default};
 
 /// Parameters as a definition holds them.
 pub type Params = serde_json::Map<String, serde_json::Value>;
@@ -78,6 +78,19 @@ pub struct JobSpec {
     /// How many scheduled runs may wait before further instants are skipped. 10 if left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backlog: Option<u32>,
+}
+
+impl JobSpec {
+    /// The queue that one of its steps waits in, or with `None` its own `run`.
+    pub fn queue_of(&self, step: Option<&StepSpec>) -> QueueName {
+        step.and_then(|step| step.queue.as_ref()).or(self.queue.as_ref()).cloned().unwrap_or_default()
+    }
+
+    /// The queue and the handler that an executor must have, for each step.
+    pub fn lanes(&self) -> impl Iterator<Item = (QueueName, HandlerName)> {
+        let steps = self.steps.iter().map(|step| (self.queue_of(Some(step)), step.run.handler()));
+        self.run.iter().map(|run| (self.queue_of(None), run.handler())).chain(steps)
+    }
 }
 
 /// One step of a job. What it leaves out, it takes from the job.

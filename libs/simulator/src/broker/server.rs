@@ -76,7 +76,7 @@ impl Server {
         let log = self.logs.iter_mut().find(|(_, log)| matches(&log.filter, &message.subject));
         let (stream, log) = log.ok_or_else(|| failure("no stream takes the subject"))?;
         if world.elapsed() < world.weather().full_until {
-            return Err(failure("its storage is full"));
+            return Err(Error::Full("simulated".into()));
         }
         Ok(match log.write(message, world.wall(), world.dice.percent(50)) {
             Written::New(stored) => {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cronjet_events::Outcome;
 use cronjet_events::job::{OnLost, Overlap};
+use cronjet_events::journal::Event;
 
-use super::runs::{Runs, Story};
+use super::runs::{Runs, Story, ended_attempt};
 use super::{Verdict, ensure};
 use crate::evidence::{Evidence, Execution};
 
@@ -41,6 +42,13 @@ pub(super) fn check(evidence: &Evidence, runs: &Runs<'_>) -> Verdict {
 fn is_granted(execution: &Execution, story: &Story<'_>) -> Verdict {
     let (grant, job) = (&execution.grant, &story.job.ok_or("has no job")?.spec);
     let attempt = story.attempts().find(|attempt| attempt.id == grant.id).ok_or("is not in the journal")?;
+    let by_then =
+        || story.events.iter().filter(|(sequence, _)| *sequence <= execution.journaled).map(|(_, event)| *event);
+    ensure!(
+        by_then().any(|event| matches!(event, Event::AttemptStarted(started) if started.id == grant.id)),
+        "started before it was journaled"
+    );
+    ensure!(by_then().filter_map(ended_attempt).all(|row| row.id != grant.id), "started after it was called lost");
     ensure!(&*attempt.executor == execution.process.name(), "was granted to {}", attempt.executor);
     ensure!(
         story.created().is_some_and(|created| created.run.scheduled_at == grant.scheduled_at),

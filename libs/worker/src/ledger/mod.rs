@@ -65,14 +65,6 @@ pub(crate) struct Claim {
     pub(crate) declined: Vec<Offer>,
 }
 
-/// What to do with a grant.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Admission {
-    Start(Box<Grant>),
-    /// It is too old to start.
-    GiveUp(Report),
-}
-
 impl Ledger {
     pub(crate) fn new(slots: u32, grace: Duration, now: Instant) -> Self {
         let (claims, held) = (BTreeMap::new(), BTreeMap::new());
@@ -110,7 +102,14 @@ impl Ledger {
     }
 
     /// Takes the answer to a claim that was last sent at `asked`. Only the first answer to a claim counts.
-    pub(crate) fn admit(&mut self, claim: u64, grants: Vec<Grant>, asked: Instant, now: Instant) -> Vec<Admission> {
+    /// Gives the attempts that it now holds, each with the time after which its handler must not be called.
+    pub(crate) fn admit(
+        &mut self,
+        claim: u64,
+        grants: Vec<Grant>,
+        asked: Instant,
+        now: Instant,
+    ) -> Vec<(Grant, Instant)> {
         if self.claims.remove(&claim).is_none() {
             return Vec::new();
         }
@@ -121,25 +120,14 @@ impl Ledger {
             }
             let length = lease::length(grant.lease, Duration::ZERO);
             let lease_until = asked + lease::usable(length);
-            let phase = if now < lease_until { Phase::Running } else { Phase::Ended };
+            let phase = Phase::Running;
             self.held.insert(
                 grant.id,
                 Held { started: now, lease: grant.lease, lease_until, timeout: grant.timeout, phase },
             );
             self.next_heartbeat = self.next_heartbeat.min(asked + length / 4);
-            admissions.push(if phase == Phase::Running {
-                self.running += 1;
-                Admission::Start(Box::new(grant))
-            } else {
-                let error = Some("its grant arrived after its lease had run out, so it never started".into());
-                Admission::GiveUp(Report {
-                    attempt: grant.id,
-                    outcome: Outcome::Lost,
-                    elapsed_ms: None,
-                    result: None,
-                    error,
-                })
-            });
+            self.running += 1;
+            admissions.push((grant, lease_until));
         }
         admissions
     }
@@ -202,8 +190,13 @@ impl Ledger {
         orders
     }
 
-    /// Frees the slot of a handler that has ended, and words its report.
-    pub(crate) fn end(&mut self, id: AttemptId, result: Result<Option<Json>, Failure>, now: Instant) -> Option<Report> {
+    /// Frees the slot of a handler that has ended, or with no `result` was never called, and words its report.
+    pub(crate) fn end(
+        &mut self,
+        id: AttemptId,
+        result: Option<Result<Option<Json>, Failure>>,
+        now: Instant,
+    ) -> Option<Report> {
         let held = self.held.get_mut(&id)?;
         let reason = match std::mem::replace(&mut held.phase, Phase::Ended) {
             Phase::Running => None,
@@ -212,16 +205,17 @@ impl Ledger {
         };
         self.running -= 1;
         let (outcome, result, error) = match (reason, result) {
+            (_, None) => (Outcome::Lost, None, Some("its executor could not start it within its lease".into())),
             (Some(Reason::TimedOut(limit)), _) => {
                 (Outcome::TimedOut, None, Some(format!("it ran past its timeout of {limit}")))
             }
-            (_, Ok(result)) => (Outcome::Succeeded, result.map(limits::cut_result), None),
-            (None, Err(failure)) => (Outcome::Failed, None, Some(limits::cut_error(failure.to_string()))),
-            (Some(Reason::Cancelled), Err(_)) => (Outcome::Cancelled, None, None),
-            (Some(Reason::LeaseLost), Err(_)) => {
+            (_, Some(Ok(result))) => (Outcome::Succeeded, result.map(limits::cut_result), None),
+            (None, Some(Err(failure))) => (Outcome::Failed, None, Some(limits::cut_error(failure.to_string()))),
+            (Some(Reason::Cancelled), _) => (Outcome::Cancelled, None, None),
+            (Some(Reason::LeaseLost), _) => {
                 (Outcome::Lost, None, Some("its executor could not renew the lease".into()))
             }
-            (Some(Reason::Shutdown), Err(_)) => (Outcome::Lost, None, Some("its executor shut down".into())),
+            (Some(Reason::Shutdown), _) => (Outcome::Lost, None, Some("its executor shut down".into())),
         };
         Some(Report { attempt: id, outcome, elapsed_ms: Some((now - held.started).as_millis() as u64), result, error })
     }

@@ -33,12 +33,12 @@ fn running(grant: Grant) -> (Ledger, impl Fn(u64) -> Instant) {
     let start = Instant::now();
     let mut ledger = Ledger::new(2, GRACE, start);
     let claim = ledger.claim(offers(1));
-    assert!(matches!(ledger.admit(claim.number, vec![grant], start, start)[..], [Admission::Start(_)]));
+    assert!(ledger.admit(claim.number, vec![grant], start, start).len() == 1);
     (ledger, move |seconds| start + Duration::from_secs(seconds))
 }
 
 fn outcome(ledger: &mut Ledger, result: Result<Option<Json>, Failure>, now: Instant) -> Outcome {
-    ledger.end(ID, result, now).unwrap().outcome
+    ledger.end(ID, Some(result), now).unwrap().outcome
 }
 
 #[test]
@@ -53,17 +53,17 @@ fn claims_no_more_than_it_has_slots_for() {
 #[test]
 fn a_second_answer_to_a_claim_starts_nothing() {
     let (mut ledger, at) = running(grant());
-    ledger.end(ID, Ok(None), at(1));
+    ledger.end(ID, Some(Ok(None)), at(1));
     ledger.release(ID);
     assert_eq!(ledger.admit(1, vec![grant()], at(1), at(1)), []);
 }
 
 #[test]
-fn a_grant_older_than_its_lease_never_starts() {
+fn a_grant_must_start_within_the_lease_that_began_when_it_was_asked_for() {
     let (mut ledger, at) = running(grant());
-    let claim = ledger.claim(offers(1));
-    let late = ledger.admit(claim.number, vec![Grant { id: AttemptId::from_bits(2), ..grant() }], at(0), at(16));
-    assert!(matches!(late[..], [Admission::GiveUp(Report { outcome: Outcome::Lost, .. })]));
+    let (claim, id) = (ledger.claim(offers(1)), AttemptId::from_bits(2));
+    assert_eq!(ledger.admit(claim.number, vec![Grant { id, ..grant() }], at(0), at(30))[0].1, at(16));
+    assert_eq!(ledger.end(id, None, at(30)).unwrap().outcome, Outcome::Lost);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cronjet_bus::{Bus, Installation, Stream};
+use cronjet_bus::{Bus, Installation};
 use cronjet_events::Timestamp;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
@@ -13,8 +13,6 @@ use crate::problem::{Answer, Refusal};
 
 /// Anybody may ask for readiness, and each look costs NATS a consumer.
 const READINESS_KEPT: Duration = Duration::from_millis(200);
-/// Larger than a lease, so that it cannot fit where those no longer do.
-const PROBE: &[u8] = &[b' '; 4096];
 const UNREACHABLE: &str = "NATS is out of reach of this node: check that it runs at NATS_URL, and the link to it";
 const STALLED: &str = "NATS does not answer this node: it is frozen or overloaded, or the link to it has stalled";
 
@@ -64,9 +62,8 @@ impl Firing {
     }
 
     async fn try_write(&self) -> Seen<()> {
-        let key = self.bus.all_keys(Stream::Meta).replace('>', "probe");
-        let written = timeout(ANSWER_WITHIN, self.bus.store(key, None, PROBE.into())).await.map_err(|_| STALLED)?;
-        written.map(drop).map_err(|error| {
+        let written = timeout(ANSWER_WITHIN, self.bus.try_write()).await.map_err(|_| STALLED)?;
+        written.map_err(|error| {
             format!(
                 "NATS answers but takes no write, so nothing fires: check that its storage is not full, and that most \
                  servers of a cluster are up ({error})"

@@ -13,6 +13,7 @@ use cronjet_bus::{Bus, Installation};
 use cronjet_events::api::{Durability, NatsStatus, PostgresStatus, Status};
 pub(crate) use firing::Firing;
 use firing::Look;
+use tokio::sync::watch;
 
 use crate::history::History;
 
@@ -25,12 +26,17 @@ pub(crate) struct Inspector {
     bus: Bus,
     installation: Installation,
     history: History,
-    durability: Durability,
+    durability: watch::Receiver<Durability>,
     pub(crate) firing: Arc<Firing>,
 }
 
 impl Inspector {
-    pub(crate) fn new(bus: Bus, installation: Installation, history: History, durability: Durability) -> Self {
+    pub(crate) fn new(
+        bus: Bus,
+        installation: Installation,
+        history: History,
+        durability: watch::Receiver<Durability>,
+    ) -> Self {
         let firing = Arc::new(Firing::new(bus.clone(), installation));
         Self { bus, installation, history, durability, firing }
     }
@@ -48,7 +54,7 @@ impl Inspector {
         let nats = NatsStatus {
             reachable,
             version: self.bus.broker().server().version,
-            durability: self.durability,
+            durability: *self.durability.borrow(),
             replicas: self.installation.replicas,
         };
         let (postgres, timers) = (PostgresStatus { reachable: stored.is_ok() }, timers.unwrap_or_default());

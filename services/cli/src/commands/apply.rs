@@ -11,6 +11,9 @@ use super::{describe, diff};
 use crate::job_file;
 use crate::output::{self, FAINT, Format, Out, STRONG, plain, styled};
 
+/// Of missing executors.
+const WARNINGS: usize = 10;
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Job files, in YAML or JSON. `-` is standard input
@@ -86,11 +89,15 @@ fn summary(applied: &Applied) -> String {
 
 /// A courtesy, so its own failure is not worth a word.
 async fn warn_of_missing_executors(client: &Client, applied: &Applied) {
-    let created = applied.jobs.iter().filter(|job| job.change == JobChange::Created);
-    let apps: BTreeSet<_> = created.map(|job| &job.app).collect();
-    if !apps.is_empty()
+    let specs = applied.jobs.iter().filter_map(|job| Some((&job.app, job.after.as_ref()?)));
+    let needs: BTreeSet<_> = specs.flat_map(|(app, spec)| spec.lanes().map(move |lane| (app, lane))).collect();
+    if !needs.is_empty()
         && let Ok(status) = client.status().await
     {
-        apps.into_iter().filter_map(|app| describe::missing_executor(&status, app)).for_each(output::warn);
+        let advice = |(app, (queue, handler))| {
+            describe::missing_executor(&status, app)
+                .or_else(|| describe::missing_handler(&status, app, &queue, &handler))
+        };
+        needs.into_iter().filter_map(advice).collect::<BTreeSet<_>>().into_iter().take(WARNINGS).for_each(output::warn);
     }
 }

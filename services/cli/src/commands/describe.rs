@@ -3,7 +3,7 @@
 use anstyle::Style;
 use cronjet_events::api::{JobChange, Outlook, Run, Status};
 use cronjet_events::job::{CommandLine, JobSpec, ScheduleSpec};
-use cronjet_events::{AppName, RunStatus, SkipReason, Timestamp};
+use cronjet_events::{AppName, HandlerName, QueueName, RunStatus, SkipReason, Timestamp, nearest};
 
 use crate::output::{ACTIVE, BAD, FAINT, GOOD, NOTABLE, count, time};
 
@@ -89,5 +89,20 @@ pub(super) fn missing_executor(status: &Status, app: &AppName) -> Option<String>
             "the app {app} has no live executor, so its runs wait: \
              start its worker, or `cronjet executor --app {app} --allow command`"
         )
+    })
+}
+
+/// What to do if none of the app's executors can take what needs `handler` on `queue`.
+pub(super) fn missing_handler(
+    status: &Status,
+    app: &AppName,
+    queue: &QueueName,
+    handler: &HandlerName,
+) -> Option<String> {
+    let serving = status.executors.iter().filter(|executor| executor.app == *app && executor.queue == *queue);
+    let known: Vec<&str> = serving.flat_map(|executor| &executor.handlers).map(|name| &**name).collect();
+    (status.nats.reachable && !known.contains(&&**handler)).then(|| {
+        let hint = nearest(handler, known).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        format!("no live executor of {app} has the handler `{handler}` on the queue {queue}, so such runs wait{hint}")
     })
 }

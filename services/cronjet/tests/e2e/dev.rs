@@ -99,3 +99,14 @@ async fn its_env_file_is_enough_for_a_second_node_and_its_folder_takes_no_second
     assert!(rival.output().contains("in use"), "{}", rival.output());
     assert!(dir.path().join(".cronjet/env").exists());
 }
+
+#[tokio::test]
+async fn a_folder_with_other_files_is_refused_and_left_alone() {
+    let dir = TempDir::new().unwrap();
+    std::fs::write(dir.path().join("env"), "mine").unwrap();
+    let mut dev =
+        Process::spawn(command(BINARY.as_ref()).args(["dev", "--listen", "127.0.0.1:0", "--data"]).arg(dir.path()));
+    assert!(!dev.wait().await.success() && dev.output().contains("holds other files"), "{}", dev.output());
+    assert_eq!(std::fs::read_dir(dir.path()).unwrap().count(), 1);
+    assert_eq!(std::fs::read_to_string(dir.path().join("env")).unwrap(), "mine");
+}

@@ -3,7 +3,7 @@
 use cronjet_bus::Stream;
 use cronjet_client::RunStatus;
 use cronjet_client::api::Durability;
-use cronjet_local::{NatsOptions, PostgresOptions};
+use cronjet_local::{Nats, NatsOptions, PostgresOptions};
 use cronjet_rig::{Process, Rig, Server, Signal, until};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -49,6 +49,22 @@ async fn a_nats_that_does_not_fsync_is_refused_unless_accepted_and_status_says_w
         assert_eq!(status.nats.durability, durability);
         assert!(status.warnings.iter().any(|warning| warning.contains("fsync")), "{status:?}");
     }
+}
+
+#[tokio::test]
+async fn status_notices_a_nats_that_comes_back_without_fsync() {
+    let dir = tempfile::TempDir::new().unwrap();
+    let (rig, nats) = (rig().await, Nats::start(dir.path(), NatsOptions::default()).await.unwrap());
+    let mut serve = rig.cronjet(&["serve"]);
+    let server =
+        Server::of(Process::spawn(serve.env("NATS_URL", nats.url()).env("NATS_MONITOR_URL", nats.monitor_url()))).await;
+    assert_eq!(server.client.status().await.unwrap().nats.durability, Durability::Always);
+    drop(nats);
+    let _lazy = Nats::start(dir.path(), NatsOptions { fsync: false }).await.unwrap();
+    until("status says so", async || {
+        server.client.status().await.is_ok_and(|status| status.nats.durability == Durability::Lazy)
+    })
+    .await;
 }
 
 #[tokio::test]

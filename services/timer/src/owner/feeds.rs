@@ -148,6 +148,9 @@ impl Feed {
         let mut follower = self.bus().follow(Stream::Heartbeats, None, 0);
         loop {
             let message = follower.next().await;
+            if message.sequence > *read.borrow() + 1 {
+                self.send(Ok(vec![Input::HeartbeatMissed])).await;
+            }
             if let Some(ExecutorPresence { app, process, at, heartbeat }) = ExecutorPresence::read(&message) {
                 let age = self.shared.clock.now().wall.since(at);
                 if heartbeat.slots > 0 && age < EXECUTOR_SILENCE {

@@ -9,7 +9,7 @@ mod upkeep;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_bus::{Append, Appended, Result};
+use cronjet_bus::{Append, Appended, Error, Result};
 use cronjet_engine::{Engine, Now};
 use cronjet_events::node::{OwnerState, RENEWAL_INTERVAL};
 use cronjet_events::{Partition, Span};
@@ -148,12 +148,18 @@ fn health(engine: &Engine, now: Now) -> OwnerState {
 
 /// Sends the same message until its sequence is filled, by it or by another.
 async fn append(shared: &Shared, append: &Append, announcer: &mut Announcer) -> Appended {
-    let began = Instant::now();
+    let (began, mut made_room) = (Instant::now(), false);
     loop {
-        match shared.bus.append(append).await {
+        let error = match shared.bus.append(append).await {
             Ok(appended) => return appended,
-            Err(error) if began.elapsed() >= STUCK_AFTER => announcer.announce(OwnerState::Halted(error.to_string())),
-            Err(error) => tracing::debug!(%error, "repeating an append"),
+            Err(error) => error,
+        };
+        tracing::debug!(%error, "repeating an append");
+        if matches!(error, Error::Full(_)) && !made_room {
+            made_room = trim::make_room(&shared.bus, announcer.partition).await.is_ok();
+        }
+        if began.elapsed() >= STUCK_AFTER {
+            announcer.announce(OwnerState::Halted(error.to_string()));
         }
         sleep(APPEND_RETRY).await;
     }

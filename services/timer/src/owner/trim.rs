@@ -28,6 +28,17 @@ pub(super) async fn trim(shared: &Shared, partition: Partition, snapshot: u64) -
     bus.purge(stream, None, through).await
 }
 
+/// Makes room in a full NATS by trimming all that both Postgres and the older snapshot have.
+pub(super) async fn make_room(bus: &Bus, partition: Partition) -> Result<()> {
+    let Some(older) = bus.snapshots(partition).await?.into_iter().nth(1) else { return Ok(()) };
+    let (stream, through) = (Stream::Journal(partition), older.sequence.min(bus.projected(partition).await?));
+    if through >= bus.state(stream).await?.first {
+        tracing::warn!(through, "NATS is full, so the journal is trimmed as far as Postgres has it");
+        bus.purge(stream, None, through).await?;
+    }
+    Ok(())
+}
+
 /// The last sequence to remove, where those up to `aged` are too old and Postgres has those up to `projected`.
 fn choose(journal: &StreamState, max_bytes: u64, aged: u64, projected: u64) -> u64 {
     let messages = u128::from((journal.last + 1).saturating_sub(journal.first));

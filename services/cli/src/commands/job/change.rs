@@ -9,7 +9,11 @@ use crate::commands::describe;
 use crate::output::{self, Format, Out};
 
 pub(super) async fn pause(client: &Client, job: &JobRef, reason: Option<&str>, format: Format) -> Result<()> {
-    announce(client.pause(job, reason).await?, format, format!("paused {job}"))
+    announce(
+        client.pause(job, reason).await?,
+        format,
+        format!("paused {job}; runs that already wait still start, unless you cancel them"),
+    )
 }
 
 pub(super) async fn resume(client: &Client, job: &JobRef, format: Format) -> Result<()> {

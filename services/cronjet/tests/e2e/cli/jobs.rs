@@ -75,3 +75,14 @@ async fn a_job_is_shown_paused_rolled_back_deleted_and_restored() {
         shell.run(line).await.fails("did you mean billing?");
     }
 }
+
+#[tokio::test]
+async fn apply_warns_of_a_handler_that_no_executor_has() {
+    let rig = rig().await;
+    let (server, _executor) = (rig.serve_all().await, rig.executor("app", "executor", &[]));
+    cronjet_rig::until("the executor is alive", async || !server.client.status().await.unwrap().executors.is_empty())
+        .await;
+    let jobs = "app: app\njobs: [{name: a, run: {handler: typo}}, {name: b, run: {command: [echo]}}]";
+    let applied = Shell::connected(&rig, &server).pipe(jobs, "apply -f -").await;
+    assert!(applied.stderr.contains("`typo`") && !applied.stderr.contains("@command"), "{applied:?}");
+}
