@@ -53,14 +53,14 @@ pub trait Broker: Send + Sync {
     /// Takes a place in a queue group, which need not exist yet.
     async fn join(&self, app: &AppName, group: &Group) -> Result<Box<dyn QueueGroup>>;
 
-    /// The label of an object of [`Stream::Snapshots`], if there is such an object.
-    async fn object_label(&self, name: &str) -> Result<Option<String>>;
+    /// Reads an object of [`Stream::Snapshots`] whole, or fails.
+    async fn get_object(&self, name: &str) -> Result<Vec<u8>>;
 
-    /// Reads an object whole, or fails.
-    async fn get_object(&self, name: &str) -> Result<Object>;
+    /// Stores an object, which is not empty. No reader sees a part of it.
+    async fn put_object(&self, name: &str, payload: Vec<u8>) -> Result<()>;
 
-    /// Replaces an object whole, or leaves it as it was.
-    async fn put_object(&self, name: &str, object: Object) -> Result<()>;
+    /// Removes an object, if it is there.
+    async fn delete_object(&self, name: &str) -> Result<()>;
 }
 
 /// An executor's place in its queue group.
@@ -167,13 +167,4 @@ pub struct StreamState {
     pub last: u64,
     /// Its size.
     pub bytes: u64,
-}
-
-/// A value that is too large for one message.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Object {
-    /// Can be read without the body.
-    pub label: String,
-    /// The body.
-    pub payload: Vec<u8>,
 }

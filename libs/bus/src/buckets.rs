@@ -7,6 +7,8 @@ use cronjet_events::lines::{self, Line};
 use cronjet_events::node::{LeaseLine, NodeLease};
 use cronjet_events::work::{Heartbeat, HeartbeatLine};
 use cronjet_events::{AppName, Partition, ProcessId, Timestamp, limits};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::error::Doing;
 use crate::{Bus, Error, Result, Stored, Stream};
@@ -95,7 +97,7 @@ impl Bus {
         bucket.subjects(&self.subjects)
     }
 
-    /// The latest lease of each timer node, dead ones from the last minute included.
+    /// The latest lease of each timer node, dead ones from the last hour included.
     pub async fn nodes(&self) -> Result<Vec<NodePresence>> {
         Ok(self.values(Stream::Leases).await?.iter().filter_map(NodePresence::read).collect())
     }
@@ -124,8 +126,8 @@ impl Bus {
             Counter::JobIds => ("next.job", 1_000_000),
         };
         loop {
-            let (first, revision) = self.read_number(key).await?.unwrap_or((start, 0));
-            if self.swap_number(key, revision, first.saturating_add(count)).await? {
+            let (first, revision) = self.read_meta::<u64>(key).await?.unwrap_or((start, 0));
+            if self.swap_meta(key, revision, &first.saturating_add(count)).await? {
                 return Ok(first);
             }
         }
@@ -133,7 +135,7 @@ impl Bus {
 
     /// The last message of a journal that is in Postgres, as far as the projector has said.
     pub async fn projected(&self, partition: Partition) -> Result<u64> {
-        Ok(self.read_number(&format!("projected.{partition}")).await?.map_or(0, |(sequence, _)| sequence))
+        Ok(self.read_meta(&format!("projected.{partition}")).await?.map_or(0, |(sequence, _)| sequence))
     }
 
     /// Lets the partition's owner trim its journal up to `sequence`.
@@ -164,20 +166,19 @@ impl Bus {
         self.store(Stream::Credentials.key(&self.subjects, format_args!("token.{name}")), None, hash).await.map(drop)
     }
 
-    /// A number in the meta bucket, and its revision.
-    pub(crate) async fn read_number(&self, key: &str) -> Result<Option<(u64, u64)>> {
-        let Some(value) = self.last_message(Stream::Meta, &Stream::Meta.key(&self.subjects, key)).await? else {
+    /// A value of the meta bucket, and its revision.
+    pub(crate) async fn read_meta<T: DeserializeOwned>(&self, key: &str) -> Result<Option<(T, u64)>> {
+        let Some(stored) = self.last_message(Stream::Meta, &Stream::Meta.key(&self.subjects, key)).await? else {
             return Ok(None);
         };
-        let number = serde_json::from_slice(&value.payload)
-            .map_err(|_| Error::Unfit(format!("the key `{key}` of the meta bucket no longer holds a number")))?;
-        Ok(Some((number, value.sequence)))
+        let value = serde_json::from_slice(&stored.payload)
+            .map_err(|cause| Error::Unfit(format!("the key `{key}` of the meta bucket is damaged: {cause}")))?;
+        Ok(Some((value, stored.sequence)))
     }
 
-    pub(crate) async fn swap_number(&self, key: &str, revision: u64, number: u64) -> Result<bool> {
-        Ok(self
-            .store_after(Stream::Meta.key(&self.subjects, key), revision, number.to_string().into())
-            .await?
-            .is_some())
+    /// Replaces a value of the meta bucket unless it has changed since `revision`, and says whether it did.
+    pub(crate) async fn swap_meta(&self, key: &str, revision: u64, value: &(impl Serialize + Sync)) -> Result<bool> {
+        let payload = serde_json::to_vec(value).expect("numbers encode");
+        Ok(self.store_after(Stream::Meta.key(&self.subjects, key), revision, payload.into()).await?.is_some())
     }
 }

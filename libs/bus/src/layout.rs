@@ -32,9 +32,14 @@ pub enum Stream {
 }
 
 impl Stream {
-    /// Whether it keeps only the newest message of each subject.
-    pub fn is_bucket(self) -> bool {
-        matches!(self, Self::Leases | Self::Heartbeats | Self::Meta | Self::Credentials)
+    /// How many messages of each subject it keeps, if it is a bucket.
+    pub fn bucket_history(self) -> Option<u8> {
+        match self {
+            // An owner that misses a heartbeat must renew every lease, so that had better be rare.
+            Self::Heartbeats => Some(4),
+            Self::Leases | Self::Meta | Self::Credentials => Some(1),
+            _ => None,
+        }
     }
 
     /// What NATS calls the stream.
@@ -43,7 +48,7 @@ impl Stream {
         match self {
             Self::Journal(partition) => format!("{prefix}_JOURNAL_{partition}"),
             Self::Snapshots => format!("OBJ_{}", self.store_name(subjects)),
-            _ if self.is_bucket() => format!("KV_{}", self.store_name(subjects)),
+            _ if self.bucket_history().is_some() => format!("KV_{}", self.store_name(subjects)),
             _ => format!("{prefix}_{}", self.word().to_uppercase()),
         }
     }

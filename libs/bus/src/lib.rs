@@ -18,9 +18,7 @@ mod snapshots;
 
 use std::sync::Arc;
 
-pub use broker::{
-    Broker, Guard, Lookup, Message, MessageId, Object, Outgoing, QueueGroup, Server, Stored, StreamState,
-};
+pub use broker::{Broker, Guard, Lookup, Message, MessageId, Outgoing, QueueGroup, Server, Stored, StreamState};
 pub use buckets::{Counter, ExecutorPresence, NodePresence};
 pub use catalog::{CatalogEntry, JobEntry, read_catalog};
 pub use commander::{Commander, NoAnswer};

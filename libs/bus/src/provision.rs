@@ -65,12 +65,12 @@ impl Bus {
 
     async fn settle_partitions(&self) -> Result<Partition> {
         loop {
-            if let Some((stored, _)) = self.read_number(PARTITIONS_KEY).await? {
+            if let Some((stored, _)) = self.read_meta::<u64>(PARTITIONS_KEY).await? {
                 return Partition::try_from(stored).ok().filter(|count| *count > 0).ok_or_else(|| {
                     Error::Unfit(format!("the key `{PARTITIONS_KEY}` of the meta bucket holds {stored}, not 1 to 255"))
                 });
             }
-            self.swap_number(PARTITIONS_KEY, 0, DEFAULT_PARTITIONS.into()).await?;
+            self.swap_meta(PARTITIONS_KEY, 0, &DEFAULT_PARTITIONS).await?;
         }
     }
 

@@ -1,16 +1,24 @@
-//! Each partition has two places for a snapshot, and a new one replaces the older.
+//! A snapshot is an object that never changes. A key of the meta bucket lists each partition's newest two.
+//!
+//! Only one that has been read back is listed, and the list only moves forward. So a replaced owner whose write lands
+//! late can add an object that nobody reads, but cannot spoil one that a trim relied on.
 
 use cronjet_events::Partition;
 
-use crate::error::Doing;
-use crate::{Bus, Error, Object, Result};
+use crate::{Bus, Error, Result};
 
 /// A stored snapshot.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SnapshotRef {
     /// The last journal message that it covers.
     pub sequence: u64,
-    name: String,
+    partition: Partition,
+}
+
+impl SnapshotRef {
+    fn name(self) -> String {
+        format!("{}.{}", self.partition, self.sequence)
+    }
 }
 
 /// A snapshot's contents, whole.
@@ -21,26 +29,20 @@ pub struct Snapshot {
     pub payload: Vec<u8>,
 }
 
-fn names(partition: Partition) -> [String; 2] {
-    ["a", "b"].map(|place| format!("{partition}.{place}"))
+fn key(partition: Partition) -> String {
+    format!("snapshots.{partition}")
 }
 
 impl Bus {
     /// A partition's snapshots, newest first.
     pub async fn snapshots(&self, partition: Partition) -> Result<Vec<SnapshotRef>> {
-        let mut found = Vec::new();
-        for name in names(partition) {
-            let sequence = self.broker.object_label(&name).await?.and_then(|label| label.parse().ok());
-            found.extend(sequence.map(|sequence| SnapshotRef { sequence, name }));
-        }
-        found.sort_by(|a, b| b.cmp(a));
-        Ok(found)
+        let (listed, _): (Vec<u64>, _) = self.read_meta(&key(partition)).await?.unwrap_or_default();
+        Ok(listed.into_iter().map(|sequence| SnapshotRef { sequence, partition }).collect())
     }
 
-    /// Reads a snapshot, or the one that has since taken its place.
+    /// Reads a snapshot. It fails if two newer ones have been saved since it was listed.
     pub async fn load_snapshot(&self, snapshot: &SnapshotRef) -> Result<Snapshot> {
-        let Object { label, payload } = self.broker.get_object(&snapshot.name).await?;
-        Ok(Snapshot { sequence: label.parse().doing(format_args!("label the snapshot {}", snapshot.name))?, payload })
+        Ok(Snapshot { sequence: snapshot.sequence, payload: self.broker.get_object(&snapshot.name()).await? })
     }
 
     /// Stores a snapshot and reads it back. Gives the sequence of the one before it, if there is one: the journal may
@@ -50,16 +52,21 @@ impl Bus {
         partition: Partition,
         Snapshot { sequence, payload }: Snapshot,
     ) -> Result<Option<u64>> {
-        let newest = self.snapshots(partition).await?.into_iter().next();
-        if newest.as_ref().is_some_and(|newest| newest.sequence >= sequence) {
+        let (listed, revision): (Vec<u64>, _) = self.read_meta(&key(partition)).await?.unwrap_or_default();
+        let (newest, new) = (listed.first().copied(), SnapshotRef { sequence, partition });
+        if newest >= Some(sequence) {
             return Ok(None);
         }
-        let [first, second] = names(partition);
-        let name = if newest.as_ref().is_some_and(|newest| newest.name == first) { second } else { first };
-        self.broker.put_object(&name, Object { label: sequence.to_string(), payload }).await?;
-        if self.load_snapshot(&SnapshotRef { sequence, name }).await?.sequence != sequence {
-            return Err(Error::unavailable("read a snapshot back", "another is in its place"));
+        self.broker.put_object(&new.name(), payload).await?;
+        let verified = self.load_snapshot(&new).await.map(drop);
+        let list: Vec<u64> = [sequence].into_iter().chain(newest).collect();
+        if verified.is_err() || !self.swap_meta(&key(partition), revision, &list).await? {
+            self.broker.delete_object(&new.name()).await?;
+            return verified.and(Err(Error::unavailable("list a snapshot", "another owner has listed one")));
         }
-        Ok(newest.map(|newest| newest.sequence))
+        for &sequence in listed.iter().skip(1) {
+            self.broker.delete_object(&SnapshotRef { sequence, partition }.name()).await?;
+        }
+        Ok(newest)
     }
 }

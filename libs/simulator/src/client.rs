@@ -27,7 +27,8 @@ pub(crate) struct Target {
 #[derive(Clone)]
 pub(crate) enum Edit {
     Define(Box<JobSpec>),
-    Pause,
+    /// With a reason, which makes it a change even to a job that is paused.
+    Pause(Option<&'static str>),
     Resume,
     Delete,
 }
@@ -59,8 +60,8 @@ impl Client {
                 paused: old.and_then(|old| old.paused.clone()),
                 deleted: false,
             },
-            (Edit::Pause, Some(old)) => {
-                JobRecord { paused: Some(Pause { since: Timestamp::EPOCH, reason: None }), ..old }
+            (Edit::Pause(reason), Some(old)) => {
+                JobRecord { paused: Some(Pause { since: Timestamp::EPOCH, reason: reason.map(Into::into) }), ..old }
             }
             (Edit::Resume, Some(old)) => JobRecord { paused: None, ..old },
             (Edit::Delete, Some(old)) => JobRecord { deleted: true, ..old },

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_bus::{Object, Stored, Stream};
+use cronjet_bus::{Stored, Stream};
 use cronjet_events::catalog::{self, Entity, JobRecord};
 use cronjet_events::journal::{self, Event};
 use cronjet_events::lines::StoredError;
@@ -23,7 +23,7 @@ pub(crate) struct Evidence {
     /// The first report of each attempt, and when it was stored.
     pub(crate) reports: BTreeMap<AttemptId, (Duration, Report)>,
     /// Every snapshot that was stored, with its name.
-    pub(crate) snapshots: Vec<(String, Object)>,
+    pub(crate) snapshots: Vec<(String, Vec<u8>)>,
     pub(crate) executions: Vec<Execution>,
     pub(crate) receipts: Vec<Receipt>,
     pub(crate) crashes: Vec<String>,

@@ -156,7 +156,7 @@ async fn act_as_user(client: Client, api: Process, targets: Vec<Target>) {
             overlap.filter(|_| target.id == JobId(0)).unwrap_or_else(|| dice.pick(&[Overlap::Queue, Overlap::Allow]));
         let edit = match dice.index(14) {
             0..=2 => Edit::Define(jobs::draw(dice, world.wall(), overlap).into()),
-            3 => Edit::Pause,
+            3 => Edit::Pause(None),
             4 | 5 => Edit::Resume,
             6 if dice.percent(40) => Edit::Delete,
             6..=8 => {
@@ -201,7 +201,10 @@ pub(crate) async fn settle(
         timeout(PATIENCE, edit_all(&probes, probe)).await.map_err(|_| "a new job is confirmed")?;
         timeout(PATIENCE, until(&|| probes.iter().all(has_run))).await.map_err(|_| "a new job runs")?;
         targets.extend(probes.iter().cloned());
-        timeout(PATIENCE, edit_all(&targets, Edit::Pause)).await.map_err(|_| "the pauses are confirmed")?;
+        // A change, so that no edit which is still on its way can follow it.
+        timeout(PATIENCE, edit_all(&targets, Edit::Pause(Some("settling"))))
+            .await
+            .map_err(|_| "the pauses are confirmed")?;
         timeout(PATIENCE, until(&|| world.evidence().open_runs == 0)).await.map_err(|_| "every run has finished")?;
         timeout(PATIENCE, edit_all(&targets, Edit::Delete)).await.map_err(|_| "the deletions are confirmed")?;
         // A submit may have been on its way.

@@ -25,9 +25,7 @@ use futures_util::stream::BoxStream;
 use tokio::sync::Notify;
 
 use crate::error::Doing;
-use crate::{
-    Broker, Error, Lookup, Message, Object, Outgoing, QueueGroup, Result, Server, Stored, Stream, StreamState,
-};
+use crate::{Broker, Error, Lookup, Message, Outgoing, QueueGroup, Result, Server, Stored, Stream, StreamState};
 
 #[derive(Clone)]
 struct Nats {
@@ -155,15 +153,15 @@ impl Broker for Nats {
         Ok(Box::new(self.join_group(app, group).await?))
     }
 
-    async fn object_label(&self, name: &str) -> Result<Option<String>> {
-        self.read_label(name).await
-    }
-
-    async fn get_object(&self, name: &str) -> Result<Object> {
+    async fn get_object(&self, name: &str) -> Result<Vec<u8>> {
         self.read_object(name).await
     }
 
-    async fn put_object(&self, name: &str, object: Object) -> Result<()> {
-        self.write_object(name, object).await
+    async fn put_object(&self, name: &str, payload: Vec<u8>) -> Result<()> {
+        self.write_object(name, payload).await
+    }
+
+    async fn delete_object(&self, name: &str) -> Result<()> {
+        self.remove_object(name).await
     }
 }

@@ -25,10 +25,10 @@ impl Nats {
         if stream == Stream::Snapshots {
             let config = object_store::Config { bucket, num_replicas: replicas, ..Default::default() };
             self.jetstream.create_object_store(config).await.doing(action)?;
-        } else if stream.is_bucket() {
+        } else if let Some(history) = stream.bucket_history() {
             let config = kv::Config {
                 bucket,
-                history: 1,
+                history: history.into(),
                 max_age: wanted.max_age,
                 num_replicas: replicas,
                 ..Default::default()
@@ -63,7 +63,8 @@ impl Nats {
                 max_bytes: 1 << 30,
                 ..keep_all
             },
-            Stream::Leases => Config { max_age: Duration::from_secs(60), ..keep_all },
+            // Long enough for an operator to be told which timer has fallen silent.
+            Stream::Leases => Config { max_age: Duration::from_hours(1), ..keep_all },
             // An owner that falls behind must still find the heartbeat that an executor relies on.
             Stream::Heartbeats => Config { max_age: *lease::ALLOWED.end() * 2, ..keep_all },
             _ => keep_all,

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use cronjet_bus::{
-    Broker, Lookup, Machine, Message, Object, Outgoing, QueueGroup, Result, Stored, Stream, StreamState,
-};
+use cronjet_bus::{Broker, Lookup, Machine, Message, Outgoing, QueueGroup, Result, Stored, Stream, StreamState};
 use cronjet_events::work::Group;
 use cronjet_events::{AppName, Timestamp};
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -226,17 +224,12 @@ impl Broker for Link {
         }))
     }
 
-    async fn object_label(&self, name: &str) -> Result<Option<String>> {
-        let name = name.to_owned();
-        self.call(move |_, server| Ok(server.objects.get(&name).map(|object| object.label.clone()))).await
-    }
-
-    async fn get_object(&self, name: &str) -> Result<Object> {
+    async fn get_object(&self, name: &str) -> Result<Vec<u8>> {
         let name = name.to_owned();
         self.call(move |_, server| server.objects.get(&name).cloned().ok_or_else(|| failure("no such object"))).await
     }
 
-    async fn put_object(&self, name: &str, object: Object) -> Result<()> {
+    async fn put_object(&self, name: &str, object: Vec<u8>) -> Result<()> {
         let name = name.to_owned();
         self.call(move |world, server| {
             world.evidence().snapshots.push((name.clone(), object.clone()));
@@ -244,6 +237,11 @@ impl Broker for Link {
             Ok(())
         })
         .await
+    }
+
+    async fn delete_object(&self, name: &str) -> Result<()> {
+        let name = name.to_owned();
+        self.order(move |_, server| drop(server.objects.remove(&name))).await
     }
 }
 

@@ -12,7 +12,7 @@ use super::matches;
 pub(super) struct Log {
     pub(super) filter: String,
     pub(super) grown: Arc<Notify>,
-    is_bucket: bool,
+    history: Option<u8>,
     created: Timestamp,
     messages: BTreeMap<u64, Stored>,
     last: u64,
@@ -26,8 +26,8 @@ pub(super) enum Written {
 }
 
 impl Log {
-    pub(super) fn new(filter: String, is_bucket: bool, created: Timestamp) -> Self {
-        Self { filter, grown: Arc::default(), is_bucket, created, messages: [].into(), last: 0, ids: [].into() }
+    pub(super) fn new(filter: String, history: Option<u8>, created: Timestamp) -> Self {
+        Self { filter, grown: Arc::default(), history, created, messages: [].into(), last: 0, ids: [].into() }
     }
 
     /// A single server looks at the guard before the id, and a cluster does the reverse.
@@ -49,8 +49,10 @@ impl Log {
             _ if !holds => return Written::Refused,
             _ => {}
         }
-        if self.is_bucket {
-            self.messages.retain(|_, message| message.subject != subject);
+        if let Some(history) = self.history {
+            let mut newest_first = self.messages.values().rev().filter(|message| message.subject == subject);
+            let replaced = newest_first.nth(usize::from(history) - 1).map(|message| message.sequence);
+            replaced.and_then(|sequence| self.messages.remove(&sequence));
         }
         self.last += 1;
         self.ids.extend(id.map(|id| (id, self.last)));

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use cronjet_bus::{Error, Lookup, Message, Object, Outgoing, Result, Stored, Stream, StreamState};
+use cronjet_bus::{Error, Lookup, Message, Outgoing, Result, Stored, Stream, StreamState};
+use cronjet_events::Partition;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -19,7 +20,7 @@ const OFFER_LIFE: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub(crate) struct Server {
     logs: BTreeMap<Stream, Log>,
-    pub(super) objects: BTreeMap<String, Object>,
+    pub(super) objects: BTreeMap<String, Vec<u8>>,
     subscriptions: Vec<Subscription>,
     /// By their subject.
     groups: BTreeMap<String, Group>,
@@ -60,7 +61,7 @@ impl Server {
     }
 
     pub(crate) fn ensure_stream(&mut self, world: &World, stream: Stream) {
-        let new = || Log::new(stream.subjects(&world.subjects), stream.is_bucket(), world.wall());
+        let new = || Log::new(stream.subjects(&world.subjects), stream.bucket_history(), world.wall());
         self.logs.entry(stream).or_insert_with(new);
     }
 
@@ -68,8 +69,13 @@ impl Server {
         self.logs.get(&stream).map(Log::state).ok_or_else(|| failure("no such stream"))
     }
 
-    pub(crate) fn objects(&self) -> impl Iterator<Item = (&String, &Object)> {
-        self.objects.iter()
+    /// The snapshots that a partition's list names, newest first. One that is not there is empty.
+    pub(crate) fn snapshots(&self, partition: Partition) -> Vec<(u64, Vec<u8>)> {
+        let list = self.logs[&Stream::Meta].get(Lookup::Last(&format!("*.*.snapshots.{partition}")));
+        let sequences: Vec<u64> =
+            list.map_or_else(Vec::new, |list| serde_json::from_slice(&list.payload).expect("a list"));
+        let object = |sequence| self.objects.get(&format!("{partition}.{sequence}")).cloned().unwrap_or_default();
+        sequences.into_iter().map(|sequence| (sequence, object(sequence))).collect()
     }
 
     pub(super) fn store(&mut self, world: &World, message: Outgoing) -> Result<Option<u64>> {

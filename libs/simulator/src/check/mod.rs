@@ -11,7 +11,7 @@ mod snapshots;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use cronjet_bus::{Object, Stream};
+use cronjet_bus::Stream;
 use cronjet_events::journal::Event;
 use cronjet_events::{Outcome, Partition, SkipReason};
 
@@ -55,23 +55,12 @@ struct Remains {
     snapshots: Vec<(u64, Vec<u8>)>,
 }
 
-fn snapshots_of<'a>(
-    partition: Partition,
-    objects: impl Iterator<Item = (&'a String, &'a Object)>,
-) -> Vec<(u64, Vec<u8>)> {
-    let own = objects.filter(|(name, _)| name.starts_with(&format!("{partition}.")));
-    let mut snapshots: Vec<_> =
-        own.map(|(_, object)| (object.label.parse().expect("a sequence"), object.payload.clone())).collect();
-    snapshots.sort_by(|a, b| b.cmp(a));
-    snapshots
-}
-
 /// `unsettled` is what never came about after the faults had stopped.
 pub(crate) fn all(cluster: &Cluster, unsettled: Option<&str>) -> (Vec<Violation>, BTreeSet<Sight>) {
     let (server, evidence) = (cluster.world.server(), cluster.world.evidence());
     let remains = |partition| {
         let first = server.state(Stream::Journal(partition)).expect("a journal").first;
-        Remains { partition, first, snapshots: snapshots_of(partition, server.objects()) }
+        Remains { partition, first, snapshots: server.snapshots(partition) }
     };
     let (remains, runs): (Vec<_>, _) = ((0..cluster.partitions).map(remains).collect(), Runs::gather(&evidence));
     let verdicts = [

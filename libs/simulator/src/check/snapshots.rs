@@ -2,30 +2,40 @@
 
 use cronjet_engine::State;
 
-use super::{Remains, Verdict, ensure, snapshots_of};
+use super::{Remains, Verdict, ensure};
 use crate::evidence::Evidence;
 
 pub(super) fn check(evidence: &Evidence, remains: &Remains) -> Verdict {
     let journal = evidence.journals.get(&remains.partition).map_or(&[][..], Vec::as_slice);
-    let mut stored = snapshots_of(remains.partition, evidence.snapshots.iter().map(|(name, object)| (name, object)));
+    let prefix = format!("{}.", remains.partition);
+    let stored = evidence
+        .snapshots
+        .iter()
+        .filter_map(|(name, payload)| Some((name.strip_prefix(&prefix)?.parse().ok()?, payload)));
+    let mut stored: Vec<(u64, _)> = stored.collect();
+    stored.sort_by_key(|(covers, _)| std::cmp::Reverse(*covers));
     let mut whole = State::default();
     for (sequence, entry) in (1..).zip(journal) {
         whole.fold(entry.events.clone());
         while let Some((_, payload)) = stored.pop_if(|(covers, _)| *covers == sequence) {
-            ensure!(payload == whole.capture().encode(), "the snapshot at {sequence} is not the journal's state there");
+            ensure!(
+                *payload == whole.capture().encode(),
+                "the snapshot at {sequence} is not the journal's state there"
+            );
         }
     }
     ensure!(stored.is_empty(), "a snapshot is ahead of its journal");
 
+    let older = remains.snapshots.get(1).map_or(0, |(covers, _)| *covers);
+    ensure!(
+        remains.first <= older + 1,
+        "the journal starts at {}, and the older snapshot ends at {older}",
+        remains.first
+    );
     let (covers, mut state) = match remains.snapshots.first() {
         Some((covers, payload)) => (*covers, State::restore(payload).map_err(|error| error.to_string())?),
         None => (0, State::default()),
     };
-    ensure!(
-        remains.first <= covers + 1,
-        "the journal starts at {}, and the newest snapshot ends at {covers}",
-        remains.first
-    );
     journal[covers as usize..].iter().for_each(|entry| state.fold(entry.events.clone()));
     ensure!(
         state.capture().encode() == whole.capture().encode(),

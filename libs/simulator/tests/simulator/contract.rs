@@ -37,7 +37,7 @@ contract!(
     lookups_go_by_filter_and_find_nothing_where_nothing_is,
     a_purge_takes_only_what_it_names_and_leaves_sequences_alone,
     a_follower_reads_what_was_and_what_comes_in_order,
-    a_bucket_keeps_the_newest_value_of_each_key,
+    a_bucket_keeps_the_newest_values_of_each_key,
     a_request_gets_its_answer_even_an_empty_one_and_fails_if_nobody_listens,
     each_message_of_offers_goes_to_one_member_of_a_group,
     two_snapshots_are_kept_and_an_older_one_replaces_none,
@@ -143,13 +143,18 @@ async fn a_follower_reads_what_was_and_what_comes_in_order(bus: Bus) {
     }
 }
 
-async fn a_bucket_keeps_the_newest_value_of_each_key(bus: Bus) {
+async fn a_bucket_keeps_the_newest_values_of_each_key(bus: Bus) {
     for (name, hash) in [("a", "1"), ("b", "2"), ("a", "3")] {
         bus.set_token_hash(name, hash.into()).await.unwrap();
     }
     let mut follower = bus.follow(Stream::Credentials, None, 0);
     assert_eq!([follower.next().await.payload, follower.next().await.payload], ["2", "3"]);
     assert_eq!(bus.token_hash("a").await.unwrap().unwrap(), "3");
+
+    for _ in 0..6 {
+        store(&bus, "$KV.cronjet_heartbeats.app.1", None, None).await;
+    }
+    assert_eq!(bus.follow(Stream::Heartbeats, None, 0).next().await.sequence, 3);
 }
 
 async fn a_request_gets_its_answer_even_an_empty_one_and_fails_if_nobody_listens(bus: Bus) {
@@ -186,6 +191,8 @@ async fn two_snapshots_are_kept_and_an_older_one_replaces_none(bus: Bus) {
     let payload = |sequence| vec![sequence as u8; 1_300_000];
     let save = async |sequence| bus.save_snapshot(1, Snapshot { sequence, payload: payload(sequence) }).await.unwrap();
     assert_eq!([save(10).await, save(20).await, save(30).await, save(25).await], [None, Some(10), Some(20), None]);
+    assert!(bus.broker().get_object("1.10").await.is_err());
+    bus.broker().delete_object("1.10").await.unwrap();
     assert_eq!(bus.snapshots(0).await.unwrap(), []);
     let kept = bus.snapshots(1).await.unwrap();
     assert_eq!(kept.iter().map(|snapshot| snapshot.sequence).collect::<Vec<_>>(), [30, 20]);
