@@ -17,7 +17,7 @@ use crate::drill::site::{Layout, Site};
 const TAKEOVER_LIMIT_MS: i64 = 3000;
 const HANDOVER_LIMIT_MS: i64 = 250;
 const ROUNDS: usize = 3;
-const MOST_ROUNDS: usize = 20;
+const MOST_ROUNDS: usize = 25;
 const ONE_APP: Layout = Layout { apps: 1, ..Layout::ONE_SERVER };
 
 #[derive(Serialize)]
@@ -41,9 +41,11 @@ pub(in crate::drill) async fn takeover(jobs: u32) -> anyhow::Result<Outcome> {
     Ok(outcome.figure("jobs", jobs).figure("whole_cycle", span_a_cycle(&rounds)).figure("takeovers", rounds))
 }
 
-/// The tail grows from round to round, so the rounds between two new snapshots have met it at every length.
+/// The tail grows from round to round. It has been met at every length once it is back where it began.
 fn span_a_cycle(rounds: &[Round]) -> bool {
-    BTreeSet::from_iter(rounds.iter().map(|round| round.snapshot)).len() > 2
+    let Some((first, last)) = rounds.first().zip(rounds.last()) else { return false };
+    let new_snapshots = BTreeSet::from_iter(rounds.iter().map(|round| round.snapshot)).len() - 1;
+    new_snapshots > 1 || (new_snapshots == 1 && last.tail_messages >= first.tail_messages)
 }
 
 pub(in crate::drill) async fn handover(jobs: u32) -> anyhow::Result<Outcome> {
