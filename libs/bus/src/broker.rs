@@ -59,8 +59,8 @@ pub trait Broker: Send + Sync {
     /// Stores an object, which is not empty. No reader sees a part of it.
     async fn put_object(&self, name: &str, payload: Vec<u8>) -> Result<()>;
 
-    /// Removes an object, if it is there.
-    async fn delete_object(&self, name: &str) -> Result<()>;
+    /// Removes the objects whose names are `doomed`, and what is left of writes that broke off some time ago.
+    async fn sweep_objects(&self, doomed: &(dyn for<'a> Fn(&'a str) -> bool + Sync)) -> Result<()>;
 }
 
 /// An executor's place in its queue group.

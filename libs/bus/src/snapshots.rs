@@ -58,15 +58,23 @@ impl Bus {
             return Ok(None);
         }
         self.broker.put_object(&new.name(), payload).await?;
-        let verified = self.load_snapshot(&new).await.map(drop);
+        self.load_snapshot(&new).await?;
         let list: Vec<u64> = [sequence].into_iter().chain(newest).collect();
-        if verified.is_err() || !self.swap_meta(&key(partition), revision, &list).await? {
-            self.broker.delete_object(&new.name()).await?;
-            return verified.and(Err(Error::unavailable("list a snapshot", "another owner has listed one")));
+        if !self.swap_meta(&key(partition), revision, &list).await? {
+            return Err(Error::unavailable("list a snapshot", "another owner has listed one"));
         }
-        for &sequence in listed.iter().skip(1) {
-            self.broker.delete_object(&SnapshotRef { sequence, partition }.name()).await?;
-        }
+        self.sweep_snapshots(partition).await?;
         Ok(newest)
+    }
+
+    /// Removes what is left of a partition's earlier and failed snapshots. None of those can still be listed.
+    pub async fn sweep_snapshots(&self, partition: Partition) -> Result<()> {
+        let listed: Vec<u64> = self.snapshots(partition).await?.iter().map(|snapshot| snapshot.sequence).collect();
+        let prefix = format!("{partition}.");
+        let doomed = |name: &str| {
+            let sequence = name.strip_prefix(&prefix).and_then(|sequence| sequence.parse().ok());
+            sequence.is_some_and(|sequence: u64| Some(&sequence) < listed.first() && !listed.contains(&sequence))
+        };
+        self.broker.sweep_objects(&doomed).await
     }
 }

@@ -104,6 +104,7 @@ impl Client {
     }
 
     pub(crate) async fn cancel(&self, run: RunId) {
+        self.world.evidence().cancels.insert(run);
         if let Ok(Answer::Cancelled(_)) = self.commander.send(run.partition(), 0, Action::Cancel(run)).await {
             let mut evidence = self.world.evidence();
             let journaled = evidence.journaled(run.partition());

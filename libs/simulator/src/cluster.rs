@@ -1,4 +1,4 @@
-//! The timers and executors of a simulation.
+//! The processes of a simulation.
 
 use std::sync::Arc;
 
@@ -7,9 +7,10 @@ use cronjet_events::{AppName, Partition};
 use cronjet_timer::Journals;
 use tokio_util::sync::CancellationToken;
 
-use crate::executor;
+use crate::client::Target;
 use crate::process::Process;
 use crate::world::World;
+use crate::{executor, users};
 
 pub(crate) struct Cluster {
     pub(crate) world: Arc<World>,
@@ -19,10 +20,12 @@ pub(crate) struct Cluster {
     starts: u32,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub(crate) enum Role {
     Timer,
     Executor(AppName),
+    /// With the jobs that its users work on.
+    Api(Vec<Target>),
 }
 
 pub(crate) struct Member {
@@ -57,7 +60,11 @@ impl Cluster {
 
     fn start(&mut self, role: Role) -> Member {
         self.starts += 1;
-        let kind = if role == Role::Timer { "timer" } else { "executor" };
+        let kind = match role {
+            Role::Timer => "timer",
+            Role::Executor(_) => "executor",
+            Role::Api(_) => "api",
+        };
         let (process, shutdown) =
             (Process::start(&self.world, &format!("{kind}-{}", self.starts)), CancellationToken::new());
         match &role {
@@ -65,6 +72,7 @@ impl Cluster {
                 let installation = Installation { partitions: self.partitions, replicas: 1 };
                 process.run(cronjet_timer::run(process.bus(None), installation, self.journals, shutdown.clone()));
             }
+            Role::Api(targets) => users::start(&process, targets.clone(), self.partitions, shutdown.clone()),
             Role::Executor(app) => executor::start(&process, app, shutdown.clone()),
         }
         Member { role, process, shutdown }

@@ -26,6 +26,8 @@ pub(crate) struct Evidence {
     pub(crate) snapshots: Vec<(String, Vec<u8>)>,
     pub(crate) executions: Vec<Execution>,
     pub(crate) receipts: Vec<Receipt>,
+    /// The runs that a user tried to cancel, whatever came of it.
+    pub(crate) cancels: BTreeSet<RunId>,
     pub(crate) crashes: Vec<String>,
     pub(crate) sights: BTreeSet<Sight>,
     pub(crate) open_runs: i64,

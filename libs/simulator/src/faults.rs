@@ -51,7 +51,7 @@ pub(crate) fn draw_weather(dice: &Dice) -> Weather {
     }
 }
 
-pub(crate) fn inflict(fault: Fault, cluster: &Cluster, client: &Process) {
+pub(crate) fn inflict(fault: Fault, cluster: &Cluster) {
     let (world, dice) = (&cluster.world, &cluster.world.dice);
     let member = &cluster.members[dice.index(cluster.members.len())];
     let length = dice.millis(dice.pick(&[1..=500, 500..=3000, 2000..=7000]));
@@ -60,14 +60,13 @@ pub(crate) fn inflict(fault: Fault, cluster: &Cluster, client: &Process) {
         true => process.set_fuse(Some((dice.number(1..=12), stroke))),
         false => process.strike(stroke),
     };
-    let any_process = if dice.percent(15) { client } else { &member.process };
     match fault {
         Fault::Kill => strike(&member.process, Stroke::Kill),
-        Fault::Freeze => strike(any_process, Stroke::Freeze(length)),
-        Fault::CutLink => strike(any_process, Stroke::CutLink(length)),
+        Fault::Freeze => strike(&member.process, Stroke::Freeze(length)),
+        Fault::CutLink => strike(&member.process, Stroke::CutLink(length)),
         Fault::Shutdown => member.shutdown.cancel(),
         Fault::OneClock => {
-            any_process.set_clock(dice.pick(&[0, 900, 1900, 6000, 120_000, 86_400_000]) * dice.pick(&[1, -1]))
+            member.process.set_clock(dice.pick(&[0, 900, 1900, 6000, 120_000, 86_400_000]) * dice.pick(&[1, -1]))
         }
         Fault::AllClocks => set_all_clocks(world, dice.pick(&[-4000, -1000, 1500, 5000, 64_000])),
         Fault::TriggersWiped => world.server().wipe_triggers(),
@@ -88,11 +87,11 @@ pub(crate) fn set_all_clocks(world: &World, by_millis: i64) {
 }
 
 /// No new fault begins after this, and those that last run out by themselves.
-pub(crate) fn heal(cluster: &Cluster, client: &Process) {
+pub(crate) fn heal(cluster: &Cluster) {
     tracing::info!("the faults stop");
     let calm = |weather: &mut Weather| (weather.failed_calls, weather.failed_messages, weather.lagging) = (0, 0, 0);
     cluster.world.change_weather(calm);
-    for process in cluster.members.iter().map(|member| &member.process).chain([client]) {
+    for process in cluster.members.iter().map(|member| &member.process) {
         process.set_fuse(None);
         process.set_clock(0);
     }

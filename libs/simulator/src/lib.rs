@@ -17,6 +17,7 @@ mod scenario;
 #[cfg(test)]
 mod scripted;
 mod sights;
+mod users;
 mod world;
 
 pub use check::Violation;

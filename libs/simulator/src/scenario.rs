@@ -5,14 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cronjet_bus::Machine;
 use cronjet_events::catalog::AppRecord;
 use cronjet_events::job::Overlap;
+use cronjet_events::journal::Event;
 use cronjet_events::{JobId, Partition};
 use cronjet_timer::Journals;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::check::{self, Violation};
 use crate::client::{Client, Edit, Target};
@@ -22,8 +21,10 @@ use crate::sights::Sight;
 use crate::world::World;
 use crate::{faults, jobs};
 
-/// How long each stage of settling may take once the faults have stopped. A slow job may have minutes to catch up on.
-const PATIENCE: Duration = Duration::from_secs(3600);
+/// How long the timers may take to do as they are asked, once the last fault has begun.
+const PATIENCE: Duration = Duration::from_secs(40);
+/// How long runs may take to finish. A slow job may have a minute's instants to catch up on, one after another.
+const WORK_PATIENCE: Duration = Duration::from_secs(3600);
 const POLL: Duration = Duration::from_millis(250);
 
 /// What came of one seed.
@@ -100,7 +101,7 @@ fn draw_cluster(world: &Arc<World>) -> Cluster {
 /// Gives what never came about, if the cluster does not settle.
 async fn play(cluster: &mut Cluster) -> Result<(), &'static str> {
     let world = cluster.world.clone();
-    let (dice, api) = (&world.dice, Process::start(&world, "api"));
+    let (dice, api) = (&world.dice, Process::start(&world, "operator"));
     let client = Client::start(&api).await;
     let targets: Vec<_> = (0..dice.number(1..=3) as u32)
         .map(|id| target(id, dice.index(cluster.partitions.into()) as Partition))
@@ -114,65 +115,17 @@ async fn play(cluster: &mut Cluster) -> Result<(), &'static str> {
     let weather = faults::draw_weather(dice);
     world.change_weather(|calm| *calm = weather);
     let (kinds, until) = (faults::draw_kinds(dice), world.elapsed() + dice.millis(3000..=12_000));
-    let users = [(); 2].map(|()| {
-        AbortOnDropHandle::new(api.spawn(Box::pin(act_as_user(client.clone(), api.clone(), targets.clone()))))
-    });
-    let _projector = AbortOnDropHandle::new(api.spawn(Box::pin(claim_to_project(api.clone(), cluster.partitions))));
+    cluster.add(Role::Api(targets.clone()));
     while world.elapsed() < until {
         sleep(faults::draw_gap(dice)).await;
         cluster.restart(|| dice.percent(60));
         if !kinds.is_empty() {
-            faults::inflict(dice.pick(&kinds), cluster, &api);
+            faults::inflict(dice.pick(&kinds), cluster);
         }
     }
-    drop(users);
-    faults::heal(cluster, &api);
+    cluster.members.pop().expect("the API came last").shutdown.cancel();
+    faults::heal(cluster);
     settle(cluster, &client, targets).await
-}
-
-/// Lets the owners trim by age too, as they do behind a projector.
-async fn claim_to_project(process: Process, partitions: Partition) {
-    let (world, bus) = (process.world(), process.bus(None));
-    for partition in (0..partitions).cycle() {
-        sleep(world.dice.millis(500..=4000)).await;
-        let journaled = world.evidence().journaled(partition);
-        bus.set_projected(partition, journaled as u64).await.ok();
-    }
-}
-
-async fn act_as_user(client: Client, api: Process, targets: Vec<Target>) {
-    let (world, dice) = (api.world(), &api.world().dice);
-    loop {
-        sleep(dice.millis(dice.pick(&[0..=20, 0..=1500]))).await;
-        let target = dice.pick(&targets);
-        // The first job keeps its overlap, so that a checker can hold it to that.
-        let overlap = world
-            .evidence()
-            .changes
-            .iter()
-            .find(|change| change.job.id == target.id)
-            .and_then(|first| first.job.spec.overlap);
-        let overlap =
-            overlap.filter(|_| target.id == JobId(0)).unwrap_or_else(|| dice.pick(&[Overlap::Queue, Overlap::Allow]));
-        let edit = match dice.index(14) {
-            0..=2 => Edit::Define(jobs::draw(dice, world.wall(), overlap).into()),
-            3 => Edit::Pause(None),
-            4 | 5 => Edit::Resume,
-            6 if dice.percent(40) => Edit::Delete,
-            6..=8 => {
-                let latest = world.evidence().executions.last().map(|execution| execution.grant.run);
-                if let Some(run) = latest {
-                    client.cancel(run).await;
-                }
-                continue;
-            }
-            _ => {
-                client.submit(&target).await;
-                continue;
-            }
-        };
-        client.edit(&target, &edit).await;
-    }
 }
 
 /// Shows that each partition fires and that every run finishes, and then deletes the jobs, which closes their books.
@@ -195,20 +148,28 @@ pub(crate) async fn settle(
                 sleep(POLL).await;
             }
         };
+        let has_fired = |probe: &Target| {
+            world.evidence().events().any(|event| matches!(event, Event::RunCreated(new) if new.run.job_id == probe.id))
+        };
         let has_run = |probe: &Target| {
             world.evidence().executions.iter().rev().any(|execution| execution.grant.job == probe.name)
         };
         timeout(PATIENCE, edit_all(&probes, probe)).await.map_err(|_| "a new job is confirmed")?;
-        timeout(PATIENCE, until(&|| probes.iter().all(has_run))).await.map_err(|_| "a new job runs")?;
+        timeout(PATIENCE, until(&|| probes.iter().all(has_fired))).await.map_err(|_| "a new job fires")?;
+        timeout(WORK_PATIENCE, until(&|| probes.iter().all(has_run))).await.map_err(|_| "a new job runs")?;
         targets.extend(probes.iter().cloned());
         // A change, so that no edit which is still on its way can follow it.
         timeout(PATIENCE, edit_all(&targets, Edit::Pause(Some("settling"))))
             .await
             .map_err(|_| "the pauses are confirmed")?;
-        timeout(PATIENCE, until(&|| world.evidence().open_runs == 0)).await.map_err(|_| "every run has finished")?;
+        timeout(WORK_PATIENCE, until(&|| world.evidence().open_runs == 0))
+            .await
+            .map_err(|_| "every run has finished")?;
         timeout(PATIENCE, edit_all(&targets, Edit::Delete)).await.map_err(|_| "the deletions are confirmed")?;
         // A submit may have been on its way.
-        timeout(PATIENCE, until(&|| world.evidence().open_runs == 0)).await.map_err(|_| "the last runs have finished")
+        timeout(WORK_PATIENCE, until(&|| world.evidence().open_runs == 0))
+            .await
+            .map_err(|_| "the last runs have finished")
     };
     let supervise = async {
         loop {

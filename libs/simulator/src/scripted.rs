@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use cronjet_events::Timestamp;
+use cronjet_events::node::OwnerState;
 use cronjet_timer::Journals;
 use serde_json::json;
 use tokio::time::sleep;
@@ -42,7 +43,11 @@ fn a_timer_a_day_ahead_fires_nothing_early_and_clocks_that_step_back_repeat_noth
             assert!(calls(&world).into_iter().all(|(instant, began)| instant.since(start) <= began));
 
             faults::set_all_clocks(&world, -120_000);
-            sleep(seconds(140)).await;
+            sleep(seconds(5)).await;
+            let leases = Process::start(&world, "status").bus(None).nodes().await.unwrap();
+            let states: Vec<_> = leases.iter().flat_map(|node| node.lease.partitions.values()).collect();
+            assert!(matches!(states[..], [OwnerState::Halted(cause)] if cause.contains("set back")), "{states:?}");
+            sleep(seconds(135)).await;
             let instants: Vec<_> =
                 calls(&world).into_iter().map(|(instant, _)| instant.since(start).as_secs()).collect();
             assert_eq!(instants, [10, 20, 30, 40, 50, 60, 70, 80]);

@@ -272,14 +272,15 @@ async fn pull(mut group: Box<dyn QueueGroup>) -> Done {
     }
 }
 
-/// Repeats a claim until it is answered, since it may have been granted. After a minute any owner has long called such
-/// a grant lost, and the slots are better used for something else.
+/// Repeats a claim until it is answered, since it may have been granted. If NATS is there and yet no owner answers for a
+/// minute, the offer may have named a partition that does not exist, and must not keep its slots for ever.
 async fn ask_owner(bus: Bus, subject: String, number: u64, payload: Bytes) -> Done {
-    let first = Instant::now();
+    let mut first = Instant::now();
     loop {
         let asked = Instant::now();
         match bus.ask(subject.clone(), payload.clone()).await {
             Ok(answer) => return Done::Claim { number, asked, answer },
+            Err(_) if !bus.broker().server().connected => first = Instant::now(),
             Err(_) if asked - first > Duration::from_secs(60) => {
                 return Done::Claim { number, asked, answer: Bytes::new() };
             }

@@ -83,7 +83,8 @@ impl Site {
             let message = tokio::time::timeout(Duration::from_secs(60), catalog.next()).await?;
             let entry = read_catalog(self.bus.subjects(), &message)?;
             if let Some(job) = entry.and_then(|entry| unread.remove(&*entry.job()?.name)) {
-                let schedule = Schedule { period: job.period, phase: job.phase, after: message.time.millis() };
+                let backlog = job.keys["backlog"].as_u64().unwrap_or(10) as usize;
+                let schedule = Schedule { backlog, period: job.period, phase: job.phase, after: message.time.millis() };
                 self.schedules.insert(format!("{app}/{}", job.name), schedule);
             }
         }

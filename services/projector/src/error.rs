@@ -17,6 +17,12 @@ pub enum Error {
         /// When this one was.
         found: Timestamp,
     },
+    /// Postgres holds what came from an installation with another prefix.
+    #[error("Postgres follows the stream {stream} of another installation: check CRONJET_PREFIX and DATABASE_URL")]
+    Stranger {
+        /// One of that installation's streams.
+        stream: String,
+    },
     /// Postgres holds messages that the stream has lost, as after a restore from a backup.
     #[error("the stream {stream} was rewound, and no longer has the message {sequence} that is in Postgres: {REMEDY}")]
     Rewound {
@@ -41,7 +47,7 @@ impl Error {
     /// a restart once an operator has mended a password or a right.
     pub(crate) fn is_passing(&self) -> bool {
         match self {
-            Self::Recreated { .. } | Self::Rewound { .. } => false,
+            Self::Recreated { .. } | Self::Stranger { .. } | Self::Rewound { .. } => false,
             Self::Bus(error) => error.is_passing(),
             Self::Store(error) => !matches!(error, cronjet_store::Error::Unfit(_)),
             Self::Interrupted(_) => true,

@@ -80,6 +80,11 @@ impl Rebuild {
         old_history: OldHistory,
     ) -> Result<Self, RebuildError> {
         let mut reset = store.begin_reset().await?;
+        if let (OldHistory::Keep, Some(stream)) = (old_history, source::stranger(bus, reset.streams())) {
+            return Err(RebuildError::WouldLose(format!(
+                "Postgres follows the stream {stream}, which has another prefix"
+            )));
+        }
         let (mut targets, mut first_log) = (Vec::new(), 0);
         for stream in source::streams(installation) {
             let target = Target { stream, name: bus.stream_name(stream), state: bus.state(stream).await? };

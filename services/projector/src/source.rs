@@ -28,6 +28,13 @@ pub(crate) fn held_since(state: &StreamState) -> Timestamp {
     if last_removed(state) < state.last { state.first_time } else { Timestamp::now() }
 }
 
+/// A stream of another installation, if those are what Postgres follows. CATALOG is always the first that it does.
+pub(crate) fn stranger<'a>(bus: &Bus, followed: impl Iterator<Item = &'a str>) -> Option<String> {
+    let followed: Vec<_> = followed.collect();
+    let is_ours = followed.contains(&bus.stream_name(Stream::Catalog).as_str());
+    followed.into_iter().min().filter(|_| !is_ours).map(Into::into)
+}
+
 impl Source {
     /// Finds where Postgres stands in `stream`, and checks that reading may go on from there.
     pub(crate) async fn resume(bus: &Bus, writer: &mut Writer, stream: Stream) -> Result<(Self, StreamState)> {

@@ -8,7 +8,7 @@ use cronjet_bus::{Bus, Installation, Stream};
 use cronjet_store::{Store, Writer};
 
 use crate::committer::{Committer, patiently};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::patrol::patrol;
 use crate::projection::Projection;
 use crate::source::{self, Source};
@@ -20,6 +20,9 @@ pub(crate) async fn serve(bus: &Bus, installation: Installation, store: &Store) 
     bus.state(Stream::Catalog).await?;
     store.migrate().await?;
     let mut writer = stand_by(store).await?;
+    if let Some(stream) = source::stranger(bus, writer.streams()) {
+        return Err(Error::Stranger { stream });
+    }
 
     let connection = bus.broker().server().connections;
     let (mut sources, mut states) = (Vec::new(), Vec::new());

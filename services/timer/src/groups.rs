@@ -8,8 +8,11 @@ use std::time::Duration;
 
 use cronjet_bus::{Bus, Installation};
 use cronjet_events::AppName;
+use cronjet_events::lease::EXECUTOR_SILENCE;
 use cronjet_events::work::Group;
 use tokio::time::Instant;
+
+use crate::STUCK_AFTER;
 
 /// How long a group is taken to exist, unless the connection breaks. NATS removes one that is idle for far longer.
 const TRUST: Duration = Duration::from_secs(30);
@@ -24,6 +27,7 @@ pub(crate) struct Groups {
     bus: Bus,
     installation: Installation,
     known: Arc<Mutex<BTreeMap<Key, Known>>>,
+    failing: Arc<Mutex<BTreeMap<Key, Failing>>>,
 }
 
 enum Known {
@@ -35,9 +39,16 @@ enum Known {
     },
 }
 
+/// A group that cannot be made.
+struct Failing {
+    since: Instant,
+    last: Instant,
+    cause: String,
+}
+
 impl Groups {
     pub(crate) fn new(bus: Bus, installation: Installation) -> Self {
-        Self { bus, installation, known: Arc::default() }
+        Self { bus, installation, known: Arc::default(), failing: Arc::default() }
     }
 
     /// Notes that the group has a live executor.
@@ -57,6 +68,14 @@ impl Groups {
         self.bus.tell(subject, payload).await;
     }
 
+    /// Why a group with live executors has long been impossible to make.
+    pub(crate) fn lasting_failure(&self) -> Option<String> {
+        let mut failing = self.failing();
+        failing.retain(|_, failure| failure.last.elapsed() < EXECUTOR_SILENCE);
+        let ((app, _), failure) = failing.iter().find(|(_, failure)| failure.last - failure.since >= STUCK_AFTER)?;
+        Some(format!("offers may not reach the executors of {app}: {}", failure.cause))
+    }
+
     fn check(&self, key: Key, trust: Duration) {
         let (connection, mut known) = (self.bus.broker().server().connections, self.known());
         match known.get(&key) {
@@ -72,15 +91,23 @@ impl Groups {
         let (app, group) = &key;
         if let Err(error) = self.bus.ensure_group(app, group, self.installation).await {
             tracing::warn!(%app, queue = %group.queue, %error, "cannot make sure of a queue group");
+            let now = Instant::now();
+            let since = self.failing().get(&key).map_or(now, |failure| failure.since);
+            self.failing().insert(key.clone(), Failing { since, last: now, cause: error.to_string() });
             tokio::time::sleep(TRUST_IN_DOUBT / 4).await;
             return drop(self.known().remove(&key));
         }
+        self.failing().remove(&key);
         let before = self.known().insert(key.clone(), Known::Exists { at: Instant::now(), connection });
         if let Some(Known::Checking(held)) = before {
             for payload in held {
                 self.bus.tell(self.bus.subjects().trigger(app, group), payload).await;
             }
         }
+    }
+
+    fn failing(&self) -> MutexGuard<'_, BTreeMap<Key, Failing>> {
+        self.failing.lock().expect("nothing panics while it holds the failures")
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<Key, Known>> {

@@ -18,6 +18,9 @@ use tokio_util::sync::CancellationToken;
 use self::clock::{Clock, Reading};
 use self::groups::Groups;
 
+/// When NATS has refused the same thing for this long, jobs are not firing.
+const STUCK_AFTER: Duration = Duration::from_secs(3);
+
 /// How each partition's journal is written and kept.
 #[derive(Clone, Copy, Debug)]
 pub struct Journals {

@@ -161,7 +161,7 @@ impl Broker for Nats {
         self.write_object(name, payload).await
     }
 
-    async fn delete_object(&self, name: &str) -> Result<()> {
-        self.remove_object(name).await
+    async fn sweep_objects(&self, doomed: &(dyn for<'a> Fn(&'a str) -> bool + Sync)) -> Result<()> {
+        self.sweep(doomed).await
     }
 }

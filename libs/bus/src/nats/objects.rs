@@ -1,19 +1,22 @@
 //! The object store of snapshots. async-nats checks each object against its digest as it is read.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{InfoErrorKind, ObjectMetadata, ObjectStore};
-use base64::prelude::{BASE64_URL_SAFE, Engine};
+use async_nats::jetstream::object_store::{ObjectInfo, ObjectMetadata, ObjectStore};
 use cronjet_events::limits::MESSAGE_BYTES;
+use futures_util::TryStreamExt;
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
 use super::Nats;
 use crate::error::Doing;
-use crate::{Error, Result, Stream};
+use crate::{Broker, Lookup, Result, Stream};
 
 /// A read would wait for ever on the chunks of an object that is removed meanwhile.
 const READ_SILENCE: Duration = Duration::from_secs(5);
+/// A write gives up on a chunk long before this. If one goes on all the same, reading it back fails.
+const BROKEN_OFF: Duration = Duration::from_secs(10);
 
 impl Nats {
     pub(super) async fn read_object(&self, name: &str) -> Result<Vec<u8>> {
@@ -29,17 +32,34 @@ impl Nats {
         written.map(drop).doing(format_args!("store the snapshot {name}"))
     }
 
-    /// The store's own delete leaves a marker for ever, and needs room to write it.
-    pub(super) async fn remove_object(&self, name: &str) -> Result<()> {
-        let (objects, action) = (self.objects().await?, format!("remove the snapshot {name}"));
-        let chunks = match self.insist(|| objects.info(name)).await? {
-            Ok(info) => format!("C.{}", info.nuid),
-            Err(error) if error.kind() == InfoErrorKind::NotFound => return Ok(()),
-            Err(error) => return Err(Error::unavailable(action, error)),
-        };
-        let (stream, store) = (self.handle(Stream::Snapshots).await?, Stream::Snapshots.store_name(&self.subjects));
-        for part in [chunks, format!("M.{}", BASE64_URL_SAFE.encode(name))] {
-            stream.purge().filter(format!("$O.{store}.{part}")).await.doing(&action)?;
+    /// Goes by subjects, because the store's own delete leaves a marker for ever and needs room to write it, and its
+    /// list does not show the chunks of a write that broke off.
+    pub(super) async fn sweep(&self, doomed: &(dyn Fn(&str) -> bool + Sync)) -> Result<()> {
+        let (action, now) = ("sweep the snapshot store", self.clock().await?);
+        let stream = self.handle(Stream::Snapshots).await?;
+        let listing = stream.info_with_subjects(Stream::Snapshots.subjects(&self.subjects)).await.doing(action)?;
+        let subjects: Vec<(String, usize)> = listing.try_collect().await.doing(action)?;
+        let newest = async |subject: &str| self.get(Stream::Snapshots, Lookup::Last(subject)).await;
+        let purge = async |subject: &str| stream.purge().filter(subject).await.doing(action);
+
+        let (descriptions, mut unclaimed): (BTreeSet<_>, BTreeSet<_>) = subjects
+            .into_iter()
+            .map(|(subject, _)| subject)
+            .partition(|subject| subject.split('.').nth(2) == Some("M"));
+        for subject in descriptions {
+            let described = newest(&subject).await?.map(|stored| serde_json::from_slice::<ObjectInfo>(&stored.payload));
+            let Some(info) = described.transpose().doing(action)? else { continue };
+            let chunks = format!("$O.{}.C.{}", info.bucket, info.nuid);
+            unclaimed.remove(&chunks);
+            if doomed(&info.name) {
+                purge(&subject).await?;
+                purge(&chunks).await?;
+            }
+        }
+        for chunks in unclaimed {
+            if newest(&chunks).await?.is_some_and(|last| now.since(last.time) > BROKEN_OFF) {
+                purge(&chunks).await?;
+            }
         }
         Ok(())
     }

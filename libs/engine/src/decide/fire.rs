@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cronjet_events::journal::{Event, RunCreated, RunHead, Skipped};
-use cronjet_events::{JobId, RunStatus, SkipReason, Timestamp};
+use cronjet_events::{JobId, RunId, RunStatus, SkipReason, Timestamp};
 
 use super::Engine;
 use crate::Effect;
@@ -11,6 +11,8 @@ use crate::agenda::{Instants, ScheduleId};
 
 /// An occurrence up to this late simply fires.
 const GRACE: Duration = Duration::from_secs(60);
+/// How far ids may be ahead of the clock after a burst, or a takeover from a node whose clock was ahead.
+const ID_LEAD: Duration = Duration::from_secs(5);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 impl Engine {
@@ -56,7 +58,9 @@ impl Engine {
     fn occur(&mut self, schedule @ (job_id, index): ScheduleId, instant: Timestamp) {
         let job = &self.state.jobs[&job_id];
         // Only runs that were waiting at the instant count against it, so a late timer skips nothing by catching up.
-        if job.backlog.get(job.definition.backlog() - 1).is_some_and(|waiting| waiting.time() < instant) {
+        // Ids run ahead of a clock that went back, and then say nothing of when their runs were made.
+        let was_waiting = |run: &RunId| !(instant..=self.now.wall + ID_LEAD).contains(&run.time());
+        if job.backlog.get(job.definition.backlog() - 1).is_some_and(was_waiting) {
             return self.skip(schedule, SkipReason::Backlog, Instants { first: instant, last: instant, count: 1 });
         }
         let run = RunHead { schedule: Some(index), ..self.new_run(job_id, instant) };

@@ -15,7 +15,7 @@ use std::time::Duration;
 use cronjet_events::command::Command;
 use cronjet_events::journal::{Batch, Event, OwnerChanged, Positions};
 use cronjet_events::lines::{self, FORMAT};
-use cronjet_events::{AttemptId, Partition, ProcessId, RunId};
+use cronjet_events::{AttemptId, Partition, ProcessId, RunId, Timestamp};
 use rustc_hash::FxHashMap;
 
 use self::lease::Lease;
@@ -95,6 +95,12 @@ impl Engine {
     /// How long the oldest instant that has not fired has been due.
     pub fn behind(&self, now: Now) -> Duration {
         self.agenda.earliest().map_or(Duration::ZERO, |(due, _)| now.wall.since(due))
+    }
+
+    /// The latest instant after `time` that a schedule has accounted for. There is one only if the clock went back.
+    pub fn cursor_after(&self, time: Timestamp) -> Option<Timestamp> {
+        let jobs = self.state.jobs.values().take_while(|_| self.state.head.clock > time);
+        jobs.flat_map(|job| &job.cursors).map(|cursor| cursor.at).max().filter(|cursor| *cursor > time)
     }
 
     /// How many inputs wait for a decision.

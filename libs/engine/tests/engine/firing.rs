@@ -62,6 +62,19 @@ fn with_no_executor_ten_runs_wait_and_the_rest_are_one_record() {
 }
 
 #[test]
+fn the_backlog_holds_after_a_clock_that_was_far_ahead_is_put_right() {
+    let mut owner = Owner::with(json!({}));
+    let right = owner.now;
+    owner.jump("1d");
+    let run = owner.submit();
+    owner.ask(cronjet_events::command::Action::Cancel(run));
+    owner.now.wall = right.wall;
+    owner.define(json!({"schedules": [{"every": "1s"}]}));
+    owner.wait("30s");
+    assert_eq!(skips(&owner), [(SkipReason::Backlog, 20)]);
+}
+
+#[test]
 fn a_pause_is_recorded_as_skipped_and_a_resume_fires_nothing_past() {
     let mut owner = Owner::with(json!({"schedules": [{"every": "10s"}]}));
     owner.wait("15s");

@@ -239,9 +239,10 @@ impl Broker for Link {
         .await
     }
 
-    async fn delete_object(&self, name: &str) -> Result<()> {
-        let name = name.to_owned();
-        self.order(move |_, server| drop(server.objects.remove(&name))).await
+    async fn sweep_objects(&self, doomed: &(dyn for<'a> Fn(&'a str) -> bool + Sync)) -> Result<()> {
+        let mut names: Vec<String> = self.order(|_, server| server.objects.keys().cloned().collect()).await?;
+        names.retain(|name| doomed(name));
+        self.order(move |_, server| server.objects.retain(|name, _| !names.contains(name))).await
     }
 }
 

@@ -1,10 +1,10 @@
 //! Promise 1: each instant that a schedule names becomes exactly one run, or lies in exactly one skip with a true reason.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use cronjet_events::catalog::JobRecord;
 use cronjet_events::job::ScheduleSpec;
-use cronjet_events::journal::{Event, JobChanged, RunHead, Skipped};
+use cronjet_events::journal::{Attempt, Event, JobChanged, RunFinished, RunHead, Skipped};
 use cronjet_events::{JobId, RunId, SkipReason};
 use serde_json::json;
 
@@ -38,6 +38,8 @@ struct Account<'a> {
     /// Everything up to here belongs to the past of this life of the job.
     settled: i64,
     skips: BTreeMap<RunId, &'a Skipped>,
+    /// Its scheduled runs that have neither started nor ended.
+    waiting: BTreeSet<RunId>,
 }
 
 pub(super) fn check(evidence: &Evidence) -> Verdict {
@@ -54,6 +56,11 @@ pub(super) fn check(evidence: &Evidence) -> Verdict {
                 }
                 Event::Skipped(skipped) => {
                     (skipped.job_id, accounts.entry(skipped.job_id).or_default().skip(skipped, entry))
+                }
+                Event::AttemptStarted(Attempt { run, .. })
+                | Event::RunFinished(RunFinished { run: RunHead { id: run, .. }, .. }) => {
+                    accounts.values_mut().for_each(|account| _ = account.waiting.remove(run));
+                    continue;
                 }
                 _ => continue,
             };
@@ -114,6 +121,7 @@ impl<'a> Account<'a> {
         let job = self.live_job(run.job_version)?;
         let Some(schedule) = run.schedule else { return Ok(()) };
         ensure!(job.paused.is_none(), "it fired while paused");
+        self.waiting.insert(run.id);
         let due = self.take(job, schedule, entry)?;
         ensure!(due == run.scheduled_at.millis(), "the instant that was due is {due}");
         Ok(())
@@ -132,7 +140,9 @@ impl<'a> Account<'a> {
             SkipReason::Missed => {
                 job.paused.is_none() && skipped.last.millis() + GRACE_MILLIS < entry.decided_at.millis()
             }
-            SkipReason::Backlog => job.paused.is_none(),
+            SkipReason::Backlog => {
+                job.paused.is_none() && self.waiting.len() >= job.spec.backlog.unwrap_or(10) as usize
+            }
         };
         ensure!(is_true, "its reason is not true");
         Ok(())

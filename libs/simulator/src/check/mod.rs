@@ -17,7 +17,7 @@ use cronjet_events::{Outcome, Partition, SkipReason};
 
 use self::runs::Runs;
 use crate::cluster::Cluster;
-use crate::evidence::{Evidence, Receipt};
+use crate::evidence::{Entry, Evidence, Receipt};
 use crate::sights::Sight;
 
 /// A promise that did not hold.
@@ -75,7 +75,7 @@ pub(crate) fn all(cluster: &Cluster, unsettled: Option<&str>) -> (Vec<Violation>
         ("every occurrence is accounted for", accounted::check(&evidence)),
         ("an attempt starts at most once", at_most_once::check(&evidence, &runs)),
         ("what was acknowledged is kept", kept::check(&evidence, &runs)),
-        ("nothing stays running, and what has finished never changes", finishes::check(&runs)),
+        ("nothing stays running, and what has finished never changes", finishes::check(&evidence, &runs)),
         ("Postgres is disposable", remains.iter().try_for_each(|remains| rebuilds::check(&evidence, &runs, remains))),
         (
             "snapshot and tail fold to the whole journal's state",
@@ -96,12 +96,14 @@ fn sights(cluster: &Cluster, evidence: &Evidence, runs: &Runs<'_>, remains: &[Re
     let skipped =
         |reason| evidence.events().any(|event| matches!(event, Event::Skipped(skip) if skip.reason == reason));
     let owners = evidence.events().filter(|event| matches!(event, Event::OwnerChanged(_))).count();
+    // A full message, and then an instant that was already due when that one was decided.
+    let is_split = |pair: &[Entry]| {
+        let was_due = |event: &Event| matches!(event, Event::RunCreated(new) if new.run.schedule.is_some() && new.run.scheduled_at <= pair[0].decided_at);
+        pair[0].bytes >= cluster.journals.message_bytes && pair[1].events.iter().any(was_due)
+    };
     let seen = [
         (Sight::Takeover, owners > remains.len()),
-        (
-            Sight::BurstBeyondOneMessage,
-            evidence.journals.values().flatten().any(|entry| entry.bytes > cluster.journals.message_bytes + 200),
-        ),
+        (Sight::BurstBeyondOneMessage, evidence.journals.values().flat_map(|journal| journal.windows(2)).any(is_split)),
         (Sight::AttemptLost, lost().next().is_some()),
         (
             Sight::LateResultRefused,

@@ -192,11 +192,30 @@ async fn two_snapshots_are_kept_and_an_older_one_replaces_none(bus: Bus) {
     let save = async |sequence| bus.save_snapshot(1, Snapshot { sequence, payload: payload(sequence) }).await.unwrap();
     assert_eq!([save(10).await, save(20).await, save(30).await, save(25).await], [None, Some(10), Some(20), None]);
     assert!(bus.broker().get_object("1.10").await.is_err());
-    bus.broker().delete_object("1.10").await.unwrap();
+    for unlisted in ["1.25", "1.40", "2.5"] {
+        bus.broker().put_object(unlisted, vec![1]).await.unwrap();
+    }
+    bus.sweep_snapshots(1).await.unwrap();
+    for (name, kept) in [("1.25", false), ("1.40", true), ("2.5", true)] {
+        assert_eq!(bus.broker().get_object(name).await.is_ok(), kept, "{name}");
+    }
     assert_eq!(bus.snapshots(0).await.unwrap(), []);
     let kept = bus.snapshots(1).await.unwrap();
     assert_eq!(kept.iter().map(|snapshot| snapshot.sequence).collect::<Vec<_>>(), [30, 20]);
     for snapshot in kept {
         assert!(bus.load_snapshot(&snapshot).await.unwrap().payload == payload(snapshot.sequence));
     }
+}
+
+#[tokio::test]
+async fn the_chunks_of_a_snapshot_that_broke_off_are_swept_from_jetstream() {
+    let dir = tempfile::TempDir::new().unwrap();
+    let (_nats, bus) = on_jetstream(dir.path()).await;
+    store(&bus, "$O.cronjet_snapshots.C.orphan", None, None).await;
+    let bytes_after_a_sweep = async || {
+        bus.sweep_snapshots(0).await.unwrap();
+        bus.state(Stream::Snapshots).await.unwrap().bytes
+    };
+    assert!(bytes_after_a_sweep().await > 0, "a write that may be going on was swept");
+    cronjet_rig::until("they are gone", async || bytes_after_a_sweep().await == 0).await;
 }

@@ -39,6 +39,11 @@ impl Store {
 }
 
 impl Reset {
+    /// The names of the streams that Postgres has a position in.
+    pub fn streams(&self) -> impl Iterator<Item = &str> {
+        self.positions.keys().map(String::as_str)
+    }
+
     /// How far Postgres had followed a stream, if it still knows.
     pub fn position(&self, stream: &str) -> Option<Position> {
         self.positions.get(stream).copied()

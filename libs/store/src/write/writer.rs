@@ -41,6 +41,11 @@ impl Writer {
     /// How often an idle writer must call [`keep_alive`](Self::keep_alive) to be safe from standbys.
     pub const KEEP_ALIVE: Duration = Duration::from_secs(lock::SILENCE.as_secs() / 5);
 
+    /// The names of the streams that Postgres has a position in.
+    pub fn streams(&self) -> impl Iterator<Item = &str> {
+        self.positions.keys().map(String::as_str)
+    }
+
     /// How far the stream of that name is committed. One that is new starts at 0, and `created_at` is noted.
     pub async fn position(&mut self, stream: &str, created_at: Timestamp) -> Result<Position> {
         if let Some(position) = self.positions.get(stream) {

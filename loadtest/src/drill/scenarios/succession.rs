@@ -17,7 +17,7 @@ use crate::drill::site::{Layout, Site};
 const TAKEOVER_LIMIT_MS: i64 = 3000;
 const HANDOVER_LIMIT_MS: i64 = 250;
 const ROUNDS: usize = 3;
-const MOST_ROUNDS: usize = 25;
+const MOST_ROUNDS: usize = 40;
 const ONE_APP: Layout = Layout { apps: 1, ..Layout::ONE_SERVER };
 
 #[derive(Serialize)]
@@ -38,7 +38,10 @@ pub(in crate::drill) async fn takeover(jobs: u32) -> anyhow::Result<Outcome> {
         rounds.push(end_owner(&mut site, Fault::Kill).await?);
     }
     let outcome = site.conclude().await.within("a takeover", gaps(&rounds), TAKEOVER_LIMIT_MS);
-    Ok(outcome.figure("jobs", jobs).figure("whole_cycle", span_a_cycle(&rounds)).figure("takeovers", rounds))
+    Ok(outcome
+        .figure("jobs", jobs)
+        .require(span_a_cycle(&rounds), "the kills did not span a cycle of snapshots")
+        .figure("takeovers", rounds))
 }
 
 /// The tail grows from round to round. It has been met at every length once it is back where it began.

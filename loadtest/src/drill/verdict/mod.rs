@@ -7,10 +7,13 @@ mod tests;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cronjet_events::api::{Run, Skip};
-use cronjet_events::{Outcome, RunId, RunStatus};
+use cronjet_events::{Outcome, RunId, RunStatus, SkipReason};
 use serde::Serialize;
 
 use super::starts::Start;
+
+const GRACE_MS: i64 = 60_000;
+const MOST_ATTEMPTS: u32 = 4;
 
 /// Names each instant later than `after` that is `phase` past a multiple of `period`.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +21,8 @@ pub(super) struct Schedule {
     pub(super) period: i64,
     pub(super) phase: i64,
     pub(super) after: i64,
+    /// How many runs of its job may wait.
+    pub(super) backlog: usize,
 }
 
 impl Schedule {
@@ -65,6 +70,7 @@ pub(super) struct Verdict {
 pub(super) fn judge(evidence: &Evidence) -> Verdict {
     let mut verdict = Verdict::default();
     verdict.account_for_instants(evidence);
+    verdict.check_reasons(evidence);
     verdict.match_starts(evidence);
     verdict
 }
@@ -126,6 +132,28 @@ impl Verdict {
         }
     }
 
+    fn check_reasons(&mut self, evidence: &Evidence) {
+        for Row { job, run: record, .. } in evidence.history {
+            let (Some(skip), Some(schedule)) = (&record.skip, evidence.schedules.get(job)) else { continue };
+            let waits_at = |instant, Row { job: other, run, .. }: &Row| {
+                let is_unstarted = run.started_at.is_none_or(|started| started >= instant);
+                other == job && run.skip.is_none() && run.scheduled_at < instant && is_unstarted
+            };
+            let is_full =
+                |instant| evidence.history.iter().filter(|row| waits_at(instant, row)).count() >= schedule.backlog;
+            let is_true = match skip.reason {
+                SkipReason::Missed => record.scheduled_at.millis() + GRACE_MS < record.id.time().millis(),
+                SkipReason::Backlog => is_full(record.scheduled_at) && is_full(skip.until),
+                // No drill pauses a job.
+                SkipReason::Paused => false,
+            };
+            if !is_true {
+                self.failures
+                    .push(format!("{job} skipped {} as {}, which is not true", record.scheduled_at, skip.reason));
+            }
+        }
+    }
+
     fn match_starts(&mut self, evidence: &Evidence) {
         let runs: HashMap<RunId, &Row> = evidence.runs().map(|row| (row.run.id, row)).collect();
         let mut started = HashSet::new();
@@ -161,8 +189,8 @@ impl Verdict {
         } else if status != RunStatus::Succeeded {
             self.failed += 1;
             // The handler never fails, so only running out of reruns may end a run so.
-            if !was_lost(attempts) {
-                self.failures.push(format!("run {id} of {job} is {status}, though its last attempt was not lost"));
+            if !was_lost(attempts) || attempts < MOST_ATTEMPTS {
+                self.failures.push(format!("run {id} of {job} is {status}, though it had not used up its reruns"));
             }
         } else if !started.contains(&(id, attempts)) {
             self.lose(format!("run {id} of {job} succeeded, but no handler started its attempt {attempts}"));

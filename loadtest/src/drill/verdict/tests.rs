@@ -17,7 +17,7 @@ fn id(number: i64) -> RunId {
 fn run(instant: i64) -> Row {
     let run = json!({
         "id": id(instant), "app": "app", "job": "job", "job_version": 1, "status": "succeeded", "trigger": "schedule",
-        "scheduled_at": Timestamp::from_millis(instant), "attempts": 1,
+        "scheduled_at": Timestamp::from_millis(instant), "started_at": Timestamp::from_millis(instant), "attempts": 1,
     });
     Row { job: JOB.into(), run: serde_json::from_value(run).unwrap(), outcomes: BTreeMap::new() }
 }
@@ -42,7 +42,7 @@ fn judged(spoil: impl FnOnce(&mut Case)) -> Verdict {
         starts: vec![start(100, 1), start(200, 1), start(200, 2), start(300, 1), start(700, 1)],
     };
     spoil(&mut case);
-    let schedules = [(JOB.to_owned(), Schedule { period: 100, phase: 0, after: 0 })].into();
+    let schedules = [(JOB.to_owned(), Schedule { period: 100, phase: 0, after: 0, backlog: 1 })].into();
     judge(&Evidence { schedules: &schedules, history: &case.history, starts: &case.starts, window: (0, 550) })
 }
 
@@ -109,6 +109,25 @@ fn fails_a_run_that_is_open_or_failed_for_no_reason() {
     for status in [RunStatus::Queued, RunStatus::Running, RunStatus::Failed, RunStatus::Expired] {
         assert_eq!(failing(|case| case.history[0].run.status = status), (0, 0));
     }
+}
+
+#[test]
+fn fails_a_run_that_was_given_up_with_reruns_left() {
+    let given_up = |case: &mut Case| {
+        (case.history[0].run.status, case.history[0].outcomes) = (RunStatus::Failed, [(1, Outcome::Lost)].into());
+    };
+    assert_eq!(failing(given_up), (0, 0));
+}
+
+#[test]
+fn a_backlog_skip_passes_only_while_a_run_waited() {
+    let backlog = |case: &mut Case| case.history[3].run.skip.as_mut().unwrap().reason = SkipReason::Backlog;
+    assert_eq!(failing(backlog), (0, 0));
+    let behind_a_waiting_run = |case: &mut Case| {
+        backlog(case);
+        case.history[2].run.started_at = Some(Timestamp::from_millis(650));
+    };
+    assert_eq!(judged(behind_a_waiting_run).failures, [""; 0]);
 }
 
 #[test]

@@ -21,7 +21,9 @@ async fn a_stalled_link_is_named_by_the_timer_itself_and_by_other_nodes() {
 
     for (fault, words) in [(Link::Stalled, "NATS does not answer"), (Link::Cut, "NATS is out of reach")] {
         link.set(fault);
-        unready_because(&timer.client, words).await;
+        // A bound that its time-outs set, and no measure of speed.
+        let noticed = tokio::time::timeout(std::time::Duration::from_secs(15), unready_because(&timer.client, words));
+        noticed.await.expect("readiness fails within 15 s");
         timer.client.alive().await.unwrap();
         let cause = unready_because(&api.client, "has not renewed its lease for").await;
         assert!(cause.contains(&node) && !cause.contains("start one"), "{cause}");
@@ -70,4 +72,18 @@ async fn a_nats_that_refuses_writes_is_blamed_and_not_the_timer() {
 
     limit_writes(&bus, -1).await;
     server.healthy().await;
+}
+
+#[tokio::test]
+async fn a_queue_group_that_cannot_be_made_is_named() {
+    let rig = rig().await;
+    let (server, bus) = (rig.serve_all().await, rig.bus().await);
+    let triggers = bus.stream_name(Stream::Triggers);
+    bus.ask(format!("$JS.API.STREAM.DELETE.{triggers}"), "".into()).await.unwrap();
+    let squatter = r#"{"name": "squatter", "subjects": ["cronjet.trigger.>"]}"#;
+    bus.ask("$JS.API.STREAM.CREATE.squatter".into(), squatter.into()).await.unwrap();
+    let _executor = rig.executor("app", "executor", &[]);
+    unready_because(&server.client, "offers may not reach the executors of app").await;
+    bus.ask("$JS.API.STREAM.DELETE.squatter".into(), "".into()).await.unwrap();
+    ready(&server.client).await;
 }

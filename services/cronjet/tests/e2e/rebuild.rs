@@ -181,3 +181,23 @@ async fn a_nats_with_no_installation_is_left_as_it_is() {
     assert!(refused.output().contains("nothing to rebuild from"), "{}", refused.output());
     assert!(rig.bus().await.state(Stream::Catalog).await.is_err());
 }
+
+#[tokio::test]
+async fn a_database_is_safe_from_an_installation_with_another_prefix() {
+    let rig = rig().await;
+    let mut server = rig.serve_all().await;
+    apply(&server.client, JOBS).await;
+    let runs = [submit(&server.client, "app/held").await];
+    let before = view(&server.client, &runs).await;
+    server.process.end(Signal::SIGTERM).await;
+
+    for command in [&["serve", "--roles", "projector"][..], &["rebuild"]] {
+        let mut stranger = Process::spawn(rig.cronjet(command).env("CRONJET_PREFIX", "staging"));
+        assert!(
+            !stranger.wait().await.success() && stranger.output().contains("cronjet_CATALOG"),
+            "{}",
+            stranger.output()
+        );
+    }
+    assert_eq!(view(&rig.serve_all().await.client, &runs).await, before);
+}

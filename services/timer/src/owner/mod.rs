@@ -2,6 +2,7 @@
 
 mod effects;
 mod feeds;
+mod health;
 mod load;
 mod trim;
 mod upkeep;
@@ -10,25 +11,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cronjet_bus::{Append, Appended, Error, Result};
-use cronjet_engine::{Engine, Now};
+use cronjet_engine::Engine;
+use cronjet_events::Partition;
 use cronjet_events::node::{OwnerState, RENEWAL_INTERVAL};
-use cronjet_events::{Partition, Span};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::feeds::Feeds;
+use self::health::Health;
 use self::load::Standby;
 use self::upkeep::Upkeep;
-use crate::Shared;
+use crate::{STUCK_AFTER, Shared};
 
 /// How long an append may hold up a hand-over.
 const RELEASE_GRACE: Duration = Duration::from_millis(500);
 const APPEND_RETRY: Duration = Duration::from_millis(50);
 const LOAD_RETRY: Duration = Duration::from_millis(200);
-/// An append that fails for this long, or a schedule that is this far behind, means that the partition is not firing.
-const STUCK_AFTER: Duration = Duration::from_secs(3);
-const BEHIND_AFTER: Duration = Duration::from_secs(10);
 const HALT_RETRY: Duration = Duration::from_secs(5);
 
 /// What a node tells an owner.
@@ -112,6 +111,7 @@ async fn own(shared: &Arc<Shared>, announcer: &mut Announcer, Cues { turn, relea
     let mut feeds = Feeds::open(shared, partition, engine.state().covers()).await?;
     let (mut upkeep, mut sequence) = (Upkeep::start(shared, partition, read), read.sequence);
 
+    let mut health = Health::default();
     while !release.is_cancelled() {
         feeds.pass_waiting(&mut engine)?;
         let decision = engine.decide(shared.clock.now(), shared.journals.message_bytes);
@@ -129,34 +129,26 @@ async fn own(shared: &Arc<Shared>, announcer: &mut Announcer, Cues { turn, relea
         if let Some(bytes) = bytes {
             upkeep.appended(sequence, bytes, engine.state());
         }
-        announcer.announce(health(&engine, shared.clock.now()));
+        announcer.announce(health.judge(&engine, shared));
         idle(shared, &mut engine, &mut feeds, release).await?;
     }
     tracing::info!(sequence, "handing over");
     Ok(())
 }
 
-fn health(engine: &Engine, now: Now) -> OwnerState {
-    if !engine.is_firing() {
-        OwnerState::Loading
-    } else if engine.behind(now) >= BEHIND_AFTER {
-        OwnerState::Halted(format!("it is over {} behind its schedules, and catching up", Span::from(BEHIND_AFTER)))
-    } else {
-        OwnerState::Firing
-    }
-}
-
 /// Sends the same message until its sequence is filled, by it or by another.
 async fn append(shared: &Shared, append: &Append, announcer: &mut Announcer) -> Appended {
-    let (began, mut made_room) = (Instant::now(), false);
+    let began = Instant::now();
+    let mut make_room_at = began;
     loop {
         let error = match shared.bus.append(append).await {
             Ok(appended) => return appended,
             Err(error) => error,
         };
         tracing::debug!(%error, "repeating an append");
-        if matches!(error, Error::Full(_)) && !made_room {
-            made_room = trim::make_room(&shared.bus, announcer.partition).await.is_ok();
+        if matches!(error, Error::Full(_)) && Instant::now() >= make_room_at {
+            trim::make_room(&shared.bus, announcer.partition).await.ok();
+            make_room_at = Instant::now() + HALT_RETRY;
         }
         if began.elapsed() >= STUCK_AFTER {
             announcer.announce(OwnerState::Halted(error.to_string()));

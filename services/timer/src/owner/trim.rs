@@ -30,6 +30,7 @@ pub(super) async fn trim(shared: &Shared, partition: Partition, snapshot: u64) -
 
 /// Makes room in a full NATS by trimming all that both Postgres and the older snapshot have.
 pub(super) async fn make_room(bus: &Bus, partition: Partition) -> Result<()> {
+    bus.sweep_snapshots(partition).await?;
     let Some(older) = bus.snapshots(partition).await?.into_iter().nth(1) else { return Ok(()) };
     let (stream, through) = (Stream::Journal(partition), older.sequence.min(bus.projected(partition).await?));
     if through >= bus.state(stream).await?.first {

@@ -26,7 +26,7 @@ pub(super) struct Upkeep {
     tail_bytes: usize,
     snapshot_bytes: watch::Sender<usize>,
     last_snapshot: Instant,
-    /// Left to finish after a hand-over, since a snapshot that is cut short leaves its chunks behind.
+    /// Left to finish after a hand-over, which spares the next owner the work.
     saving: Option<JoinHandle<()>>,
     journaled_reports: watch::Sender<u64>,
     _purging: AbortOnDropHandle<()>,

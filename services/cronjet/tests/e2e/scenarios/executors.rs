@@ -93,11 +93,13 @@ async fn an_executor_that_returns_under_its_name_does_not_keep_a_dead_attempt_al
     until("both have begun", async || written(&rig, "began").len() == 2).await;
 
     executor.end(Signal::SIGKILL).await;
+    let killed = cronjet_events::Timestamp::now();
     let _returned = rig.executor("app", "same", &[]);
     release(&rig, 2);
     assert_eq!(attempts(&finished(&server.client, again).await), [(1, "same", Lost), (2, "same", Succeeded)]);
     let once = finished(&server.client, once).await;
     assert_eq!((once.run.status, attempts(&once)), (RunStatus::Failed, vec![(1, "same", Lost)]));
+    assert!(once.run.finished_at.unwrap().since(killed).as_secs() < 3 + 5, "not lost within one lease plus 5 s");
 }
 
 #[tokio::test]
@@ -119,6 +121,8 @@ async fn a_trigger_that_is_delivered_again_starts_nothing() {
 
     rig.nats.kill().await.unwrap();
     rig.nats.restart().await.unwrap();
+    // Offers are acknowledged on receipt. The wait after which one is repeated is 2 s, and the job lasts five of those.
+    tokio::time::sleep(std::time::Duration::from_secs(10)).await;
     release(&rig, 1);
     let done = finished(&server.client, run).await;
     // This also makes the queue group again.
