@@ -128,3 +128,17 @@ async fn on_sigterm_it_finishes_what_runs_takes_nothing_new_and_exits_0() {
     assert_eq!(finished(&client, before).await.run.status, RunStatus::Succeeded);
     assert_eq!(client.run(after).await.unwrap().run.status, RunStatus::Queued);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_command_that_asks_the_executors_terminal_fails_at_once() {
+    let rig = rig().await;
+    let server = rig.serve_all().await;
+    // `script` gives the executor a terminal, and hangs up on it when it is killed.
+    let executor = r#"exec "$BINARY" executor --app app --allow command"#;
+    let mut terminal = rig.program("script".as_ref());
+    terminal.args(["-qc", executor, "/dev/null"]).envs([("SHELL", "/bin/sh"), ("BINARY", crate::support::BINARY)]);
+    let _executor = Process::spawn(terminal.stdin(std::process::Stdio::piped()));
+    let run = finished(&server.client, launch(&server.client, command("read answer </dev/tty")).await).await.run;
+    assert!(run.status == RunStatus::Failed && run.error.as_ref().unwrap().contains("/dev/tty"), "{run:?}");
+}

@@ -152,3 +152,27 @@ async fn age_trims_a_journal_only_behind_the_projector() {
     let covered = newest.min(projected);
     until("the journal is trimmed", async || bus.state(Stream::Journal(0)).await.unwrap().first > covered).await;
 }
+
+#[tokio::test]
+async fn an_owner_makes_room_in_a_full_nats_by_trimming_what_postgres_has() {
+    let rig = rig().await;
+    // Snapshots come each 250 kB, and Cronjet's own cap would trim nothing below 750 kB.
+    let (server, bus) = (rig.serve(&["--journal-max-bytes", "1000000"]).await, rig.bus().await);
+    apply(&server.client, "app: app\njobs: [{ name: job, run: { handler: nobody } }]").await;
+    let name = bus.stream_name(Stream::Journal(0));
+    let described = bus.ask(format!("$JS.API.STREAM.INFO.{name}"), "".into()).await.unwrap();
+    let mut config = serde_json::from_slice::<serde_json::Value>(&described).unwrap()["config"].take();
+    config["max_bytes"] = 700_000.into();
+    bus.ask(format!("$JS.API.STREAM.UPDATE.{name}"), config.to_string().into()).await.unwrap();
+
+    let params = Some(format!(r#"{{"padding":"{}"}}"#, "x".repeat(10_000)).parse().unwrap());
+    let (job, request) =
+        ("app/job".parse().unwrap(), cronjet_client::api::SubmitRequest { params, ..Default::default() });
+    for _ in 0..40 {
+        let run = server.client.submit(&job, &request).await.unwrap().id;
+        server.client.cancel(run).await.unwrap();
+    }
+    assert!(server.process.output().contains("NATS is full"), "{}", server.process.output());
+    assert_eq!(all_runs(&server.client).await.len(), 40);
+    assert_eq!(server.client.status().await.unwrap().gaps, []);
+}
