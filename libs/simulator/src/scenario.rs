@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use crate::check::{self, Violation};
 use crate::client::{Client, Edit, Target};
 use crate::cluster::{Cluster, Role};
-use crate::process::Process;
+use crate::process::{Process, Stroke};
 use crate::sights::Sight;
 use crate::world::World;
 use crate::{faults, jobs};
@@ -123,7 +123,8 @@ async fn play(cluster: &mut Cluster) -> Result<(), &'static str> {
             faults::inflict(dice.pick(&kinds), cluster);
         }
     }
-    cluster.members.pop().expect("the API came last").shutdown.cancel();
+    // If it were only asked to stop, a frozen one could wake and resume a job that must stay paused.
+    cluster.members.pop().expect("the API came last").process.strike(Stroke::Kill);
     faults::heal(cluster);
     settle(cluster, &client, targets).await
 }
