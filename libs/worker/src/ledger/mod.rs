@@ -44,6 +44,12 @@ enum Phase {
     Ended,
 }
 
+impl Phase {
+    fn stopping(reason: Reason, grace: Duration, now: Instant) -> Self {
+        Self::Stopping { reason, drop_at: now + grace.min(LONGEST_STOP) }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Reason {
     Cancelled,
@@ -156,7 +162,7 @@ impl Ledger {
 
     pub(crate) fn cancel(&mut self, id: AttemptId, now: Instant) -> Option<Order> {
         let held = self.held.get_mut(&id).filter(|held| held.phase == Phase::Running)?;
-        held.phase = Phase::Stopping { reason: Reason::Cancelled, drop_at: now + self.grace.min(LONGEST_STOP) };
+        held.phase = Phase::stopping(Reason::Cancelled, self.grace, now);
         Some(Order::AskToStop(id))
     }
 
@@ -175,7 +181,7 @@ impl Ledger {
         let mut orders = Vec::new();
         for (&id, held) in &mut self.held {
             if let (Phase::Running, Some(reason)) = (held.phase, held.reason_to_stop(self.drain_until, now)) {
-                held.phase = Phase::Stopping { reason, drop_at: now + self.grace.min(LONGEST_STOP) };
+                held.phase = Phase::stopping(reason, self.grace, now);
                 orders.push(Order::AskToStop(id));
             }
             // Whatever the grace, the handler is gone before the owner can start the next attempt.
